@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.25)
+project(unspool VERSION 0.1.0 LANGUAGES C CXX)
+
+option(BUILD_TESTING "Build the tests and benchmarks" ON)
+set(UNSPOOL_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+add_link_options(LINKER:--as-needed)
+if(UNSPOOL_SANITIZE)
+  add_compile_options(-fsanitize=${UNSPOOL_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${UNSPOOL_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED)
+
+# Makes the current folder's sources, subfolders included, the library unspool_<name>.
+# Generated headers live under build/generated, which counts as a system folder.
+function(unspool_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/node_modules/")
+  if(NOT sources)
+    file(CONFIGURE OUTPUT empty.cc CONTENT "")
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/empty.cc)
+  endif()
+  add_library(unspool_${name} STATIC ${sources})
+  target_include_directories(unspool_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(unspool_${name} SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
+endfunction()
+
+# What must exist before a source file can be parsed; each generator adds itself.
+add_custom_target(generated_sources)
+
+foreach(folder base formats unwind symbolize sampler viewer cli)
+  add_subdirectory(${folder})
+endforeach()
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,7 @@
+pkg_check_modules(libelf REQUIRED IMPORTED_TARGET GLOBAL libelf)
+
+unspool_library(base)
+target_link_libraries(unspool_base
+  PUBLIC absl::flat_hash_map absl::flat_hash_set absl::status absl::statusor absl::str_format
+         absl::strings absl::time Threads::Threads
+  PRIVATE PkgConfig::libelf)

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "cli/flags.h"
+
+namespace unspool {
+
+// Each takes the words after its name and returns the exit status. An error is printed by main().
+
+}  // namespace unspool

@@ -1,0 +1,2 @@
+unspool_library(formats)
+target_link_libraries(unspool_formats PUBLIC unspool_base)

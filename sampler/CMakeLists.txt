@@ -1,0 +1,2 @@
+unspool_library(sampler)
+target_link_libraries(unspool_sampler PUBLIC unspool_base unspool_formats unspool_symbolize unspool_unwind)

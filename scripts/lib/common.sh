@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# What the scripts share: the project's root, installing packages, and building.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+
+# install_packages GROUP...: installs whatever packages.txt lists for these groups and is missing.
+install_packages() {
+  local group package command installed missing=() as_root=()
+  installed=$(dpkg-query -W -f '${db:Status-Abbrev}${Package}\n')
+  while read -r group package command; do
+    [[ -n $package && " $* " == *" $group "* ]] || continue
+    [[ -n $command ]] && command -v "$command" >/dev/null && continue
+    grep -qxF "ii $package" <<<"$installed" || missing+=("$package")
+  done <"$root/scripts/lib/packages.txt"
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq </dev/null >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" </dev/null >&2
+}
+
+# configure FOLDER [CMAKE_OPTION...]: keeps the generator of a folder that plain CMake made.
+configure() {
+  local folder=$root/$1
+  shift
+  CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$folder" --log-level=WARNING "$@" >/dev/null
+}
+
+# build FOLDER [TARGET...]
+build() {
+  local folder=$root/$1
+  shift
+  cmake --build "$folder" --parallel "$(nproc)" --target "${@:-all}" </dev/null >&2
+}
+
+# The sanitizer build is a unity build, which also keeps clang-tidy quick. So two source files of
+# one library cannot use the same file-local name.
+configure_sanitized() {
+  configure build-sanitize -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-g1 \
+    -DCMAKE_UNITY_BUILD=ON -DUNSPOOL_SANITIZE=address,undefined
+}

@@ -1,0 +1,2 @@
+unspool_library(symbolize)
+target_link_libraries(unspool_symbolize PUBLIC unspool_base unspool_formats)

@@ -1,0 +1,2 @@
+unspool_library(unwind)
+target_link_libraries(unspool_unwind PUBLIC unspool_base)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+
+#include "base/address.h"
+#include "base/byte_reader.h"
+#include "unwind/x86_64_registers.h"
+
+namespace unspool {
+
+// A run of a thread's memory, copied at the instant of a sample.
+struct StackPiece {
+  VirtualAddress start;
+  ByteSpan bytes;
+};
+
+// All that a sampler took from one thread. It owns nothing.
+struct Snapshot {
+  // The user registers, all of them valid. The program counter is an interrupted one, even in a
+  // system call, and not a return address.
+  Registers registers;
+  // The first piece holds the stack pointer, and may begin in the red zone below it. Others are
+  // what lies past untouched pages, and the stack that a signal handler or a runtime left.
+  std::span<const StackPiece> stack;
+  // The return addresses that the kernel found by following frame pointers from the registers,
+  // innermost first. It reaches beyond the copy, but is rubbish wherever the register held
+  // something else. Empty if the sampler has none.
+  std::span<const VirtualAddress> frame_pointer_chain;
+};
+
+}  // namespace unspool

@@ -1,0 +1,2 @@
+unspool_library(viewer)
+target_link_libraries(unspool_viewer PUBLIC unspool_base unspool_formats)
