@@ -1,0 +1,62 @@
+// The fields of kernel structures that the program reads. libbpf finds their true offsets when it
+// loads the program.
+#pragma once
+
+#include <linux/types.h>
+
+#define PF_EXITING 0x4
+#define PF_IO_WORKER 0x10
+#define PF_KTHREAD 0x200000
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct ns_common {
+  unsigned int inum;
+};
+
+struct pid_namespace {
+  struct ns_common ns;
+};
+
+struct upid {
+  int nr;
+  struct pid_namespace* ns;
+};
+
+struct pid {
+  unsigned int level;
+  struct upid numbers[1];
+};
+
+struct mm_struct {
+  unsigned long start_stack;
+};
+
+struct vm_area_struct {
+  unsigned long vm_end;
+};
+
+struct thread_struct {
+  unsigned long fsbase;
+};
+
+struct task_struct {
+  unsigned int flags;
+  struct mm_struct* mm;
+  struct task_struct* group_leader;
+  struct pid* thread_pid;
+  unsigned long sas_ss_sp;
+  unsigned long sas_ss_size;
+  struct thread_struct thread;
+};
+
+struct perf_event {
+  struct perf_event* parent;
+  __u64 id;
+};
+
+struct bpf_perf_event_data_kern {
+  struct perf_event* event;
+};
+
+#pragma clang attribute pop

@@ -1,0 +1,110 @@
+// Which ranges of a thread's memory hold its live frames. BPF C.
+#pragma once
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "sampler/bpf/kernel_types.h"
+#include "sampler/x86_64_signal_frame.h"
+
+#define USER_MEMORY void*
+static inline __u64 read_user_word(USER_MEMORY memory, __u64 address) {
+  (void)memory;
+  __u64 word = 0;
+  bpf_probe_read_user(&word, sizeof word, (void*)address);
+  return word;
+}
+#include "sampler/x86_64_goroutine.h"
+
+const volatile __u64 largest_copy;
+const volatile __u64 first_blind_copy;
+
+// By process: how much to copy of a stack whose top is unknown, where the first amount fell short.
+struct {
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);
+  __uint(max_entries, 1024);
+  __type(key, __u32);
+  __type(value, __u64);
+} blind_copies SEC(".maps");
+
+struct stack_range {
+  __u64 start;
+  __u64 end;
+};
+
+struct stack_bounds {
+  struct stack_range current;
+  struct stack_range left_behind;  // By a signal handler or by Go; may be empty.
+  int top_unknown;
+};
+
+static long note_mapping_end(struct task_struct* task, struct vm_area_struct* area, __u64* end) {
+  (void)task;
+  *end = area->vm_end;
+  return 0;
+}
+
+// 0 before Linux 5.17, or while the mappings are locked.
+static inline __u64 find_mapping_end(struct task_struct* task, __u64 address) {
+  __u64 end = 0;
+  if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_find_vma)) {
+    bpf_find_vma(task, address, note_mapping_end, &end, 0);
+  }
+  return end;
+}
+
+// The top of the main or thread stack that holds `sp`, or else a guess with the lowest bit set.
+__noinline __u64 find_stack_top(__u64 sp, __u32 pid, int is_main_thread) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  const __u64 main_top = task->mm->start_stack + 8;
+  if (main_top - sp <= largest_copy) return main_top & ~1ull;
+  // glibc and musl keep a thread's control block just above its stack. A fiber's stack can lie
+  // below that too, so a long distance needs a look at the mappings, which is slower.
+  const __u64 thread_top = is_main_thread ? 0 : task->thread.fsbase & ~1ull;
+  if (thread_top - sp <= first_blind_copy) return thread_top;
+  const __u64 mapping_end = find_mapping_end(task, sp);
+  if (thread_top - sp <= largest_copy && (!mapping_end || thread_top < mapping_end)) {
+    return thread_top;
+  }
+  const __u64* widened = bpf_map_lookup_elem(&blind_copies, &pid);
+  const __u64 guess = sp + (widened ? *widened : first_blind_copy);
+  return mapping_end && mapping_end <= guess ? mapping_end : guess | 1;
+}
+
+// The stack pointer that the outermost handler on an alternate stack interrupted, or 0.
+__noinline __u64 find_interrupted_sp(__u64 alternate_top) {
+  // The FPU state takes from 512 bytes up to 11 KiB, with AMX.
+  __u64 fpu = (alternate_top - 512) & -(__u64)SIGNAL_FPU_ALIGNMENT;
+  for (int i = 0; i < 184; ++i, fpu -= SIGNAL_FPU_ALIGNMENT) {
+    const __u64 frame = fpu - SIGNAL_FRAME_BELOW_FPU;
+    if (read_user_word(0, frame + SIGNAL_FRAME_FPU_POINTER) == fpu) {
+      return read_user_word(0, frame + SIGNAL_FRAME_SAVED_SP);
+    }
+  }
+  return 0;
+}
+
+// Finds the stack that holds `sp`, and any goroutine that was left for it.
+__noinline int bound_one_stack(__u64 sp, __u32 pid, int is_main_thread,
+                               struct stack_bounds* bounds) {
+  if (!bounds) return 0;
+  struct go_stacks go = {0};
+  find_go_stacks(0, bpf_get_current_task_btf()->thread.fsbase, sp, &go);
+  const __u64 top = go.top ? go.top : find_stack_top(sp, pid, is_main_thread);
+  bounds->current = (struct stack_range){sp - RED_ZONE_BYTES, top & ~1ull};
+  bounds->left_behind = (struct stack_range){go.suspended_sp, go.suspended_top};
+  bounds->top_unknown = top & 1;
+  return 0;
+}
+
+static inline void bound_stacks(struct task_struct* task, __u64 sp, __u32 pid, int is_main_thread,
+                                struct stack_bounds* bounds) {
+  const __u64 alternate_top = task->sas_ss_sp + task->sas_ss_size;
+  const int is_on_alternate = sp - task->sas_ss_sp < task->sas_ss_size;
+  const __u64 home_sp = is_on_alternate ? find_interrupted_sp(alternate_top) : sp;
+  if (home_sp) bound_one_stack(home_sp, pid, is_main_thread, bounds);
+  if (is_on_alternate) {
+    bounds->left_behind = bounds->current;
+    bounds->current = (struct stack_range){sp - RED_ZONE_BYTES, alternate_top};
+  }
+}

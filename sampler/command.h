@@ -1,0 +1,54 @@
+#pragma once
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/unique_fd.h"
+#include "sampler/invoking_user.h"
+
+namespace unspool {
+
+// The program that we were put before, as our child. It is forked before we change anything about
+// our own process, and held until the samplers are ready, so it starts as it would have without
+// us. If we end while it is held, it never runs.
+class Command {
+ public:
+  struct Ending {
+    int status;  // As a shell gives it: 128+N after signal N.
+    rusage usage;
+  };
+
+  // `signal_mask` is the one to run with. Call it while we have one thread.
+  static absl::StatusOr<std::unique_ptr<Command>> Fork(const std::vector<std::string>& arguments,
+                                                       const sigset_t& signal_mask,
+                                                       const std::optional<InvokingUser>& user);
+  ~Command();
+
+  pid_t pid() const { return pid_; }
+  // Readable once it has exited. -1 where pidfds are refused, which poll() ignores.
+  int exit_descriptor() const { return pidfd_.get(); }
+
+  // Lets it exec. NotFound and PermissionDenied are what a shell reports as 127 and 126.
+  absl::Status Run();
+  void Signal(int number) const;
+  // It leaves the child unreaped, and a tracer's stops untouched.
+  bool HasExited() const;
+  Ending Wait();
+
+ private:
+  Command(std::string name, pid_t pid, UniqueFd channel);
+
+  std::string name_;
+  pid_t pid_;
+  UniqueFd channel_;  // A byte down releases the child; an errno comes up if exec fails.
+  UniqueFd pidfd_;
+  std::optional<Ending> ending_;
+};
+
+}  // namespace unspool

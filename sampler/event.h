@@ -1,0 +1,70 @@
+// What every event source hands to the pipeline.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/clock.h"
+#include "sampler/stack_copy.h"
+
+namespace unspool {
+
+enum class UserState : uint8_t { kNone, kNative, k32Bit };
+
+struct SampleEvent {
+  UserState user = UserState::kNone;
+  Registers registers;
+  StackCopy stack;
+  bool top_unknown = false;                   // The copy ended at a guess, and could be widened.
+  std::vector<VirtualAddress> kernel_frames;  // Innermost first.
+  std::vector<VirtualAddress> frame_pointer_chain;
+  bool of_extra_counter = false;
+  int64_t weight = 1;  // In clock periods, or in the extra counter's events.
+};
+
+// Memory was mapped. Nothing reports an unmapping: a later mapping replaces what it overlaps.
+struct Mapping {
+  VirtualRange range;
+  FileOffset offset;
+  std::string path;  // A file's, or a name in brackets, or empty.
+  // A file is known by its build ID where the kernel tells it, and else by device and inode.
+  std::string build_id;
+  dev_t device = 0;
+  ino_t inode = 0;
+  bool executable = true;
+
+  bool is_file() const { return inode != 0 || !build_id.empty(); }
+  bool operator==(const Mapping&) const = default;
+};
+
+// The event's thread was born. It is a new process if its ID is the process's.
+struct ForkEvent {
+  pid_t parent_pid;
+  pid_t parent_tid;
+};
+
+// The process starts afresh: its mappings follow.
+struct ExecEvent {
+  std::string name;
+};
+
+struct RenameEvent {
+  std::string name;
+};
+
+struct ExitEvent {};
+
+// Events were dropped, so what we know of any process may be out of date.
+struct GapEvent {};
+
+struct Event {
+  Time time;
+  pid_t pid = 0;  // Both in our PID namespace.
+  pid_t tid = 0;
+  std::variant<GapEvent, SampleEvent, Mapping, ForkEvent, ExecEvent, RenameEvent, ExitEvent> what;
+};
+
+}  // namespace unspool

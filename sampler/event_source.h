@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "base/clock.h"
+#include "formats/profile.h"
+#include "sampler/perf/counter.h"
+#include "sampler/target.h"
+
+namespace unspool {
+
+struct SamplingPlan {
+  Target target;
+  int64_t frequency = 999;               // Samples in a second of a thread's CPU time.
+  std::optional<Counter> extra_counter;  // Sampled beside the clock.
+  bool starts_at_exec = false;           // For a command: at its first instruction, not at Start().
+
+  Duration period() const { return Duration(std::chrono::seconds(1)) / frequency; }
+};
+
+struct SourceTraits {
+  std::string_view name;
+  bool sees_kernel_time;  // Whether time in the kernel is sampled at all.
+  uint64_t largest_copy;  // Bytes of stack.
+};
+
+// One way of sampling a target, which pushes events to the queue that it was made with. The
+// recorder's thread calls it, except where noted.
+class EventSource {
+ public:
+  virtual ~EventSource() = default;
+
+  virtual SourceTraits traits() const = 0;
+  virtual void Start() = 0;
+  virtual void Stop() = 0;
+
+  // Any that becomes readable calls for Drain() ahead of its turn.
+  virtual std::vector<int> descriptors() const { return {}; }
+  // Pushes every event up to now.
+  virtual void Drain() {}
+  virtual LostSamples lost() const = 0;
+
+  // From the pipeline's thread: a stack of unknown extent in this process outgrew its copy.
+  virtual void WidenCopy(pid_t /*pid*/, uint64_t /*bytes*/) {}
+};
+
+}  // namespace unspool

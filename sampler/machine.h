@@ -1,0 +1,28 @@
+// What this machine, and our place on it, allow.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace unspool {
+
+// Never empty.
+std::vector<int> ListOnlineCpus();
+
+// One of CAP_*.
+bool HasCapability(int capability);
+
+// How much the kernel should let us map as perf rings, if no other profiler of ours is running.
+uint64_t LockableBytes(size_t cpu_count);
+
+// Lifts our soft limit to the hard one. Children that were already forked keep theirs.
+void RaiseDescriptorLimit();
+
+// Whether /proc numbers processes as our PID namespace does.
+bool ProcIsOurs();
+
+std::string HostName();
+std::string BootId();
+
+}  // namespace unspool

@@ -1,0 +1,225 @@
+#include "sampler/perf/event_set.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "absl/strings/str_format.h"
+#include "base/file.h"
+#include "base/status_macros.h"
+#include "sampler/machine.h"
+#include "sampler/perf/records.h"
+#include "sampler/procfs.h"
+#include "sampler/refusals.h"
+
+namespace unspool {
+namespace {
+
+// A record's size has 16 bits, and the kernel trims the copy to fit.
+constexpr uint64_t kLargestPerfCopy = 0xfff8;
+constexpr uint64_t kSmallestPerfCopy = 4 << 10;
+constexpr size_t kSmallestRing = 32 << 10;
+// Every sample takes the room of a full copy, so the copy decides how late we may be in reading.
+constexpr auto kLeastHeadroom = std::chrono::milliseconds(16);
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<PerfEventSet>> PerfEventSet::Open(const SamplingPlan& plan,
+                                                                 int bpf_program) {
+  std::unique_ptr<PerfEventSet> set(new PerfEventSet(plan, bpf_program));
+  RETURN_IF_ERROR(set->CreateRings());
+  RETURN_IF_ERROR(set->CoverTarget());
+  return set;
+}
+
+absl::Status PerfEventSet::CreateRings() {
+  const std::vector<int> cpus = ListOnlineCpus();
+  const bool carries_stacks = bpf_program_ == kNoProgram;
+  const size_t wanted = !carries_stacks ? 512 << 10 : plan_.frequency > 2000 ? 16 << 20 : 4 << 20;
+  const size_t affordable = LockableBytes(cpus.size()) / cpus.size() - getpagesize();
+  size_t bytes = std::clamp(std::bit_floor(affordable), kSmallestRing, wanted);
+  while (rings_.size() < cpus.size()) {
+    auto ring = PerfRing::Create(cpus[rings_.size()], bytes);
+    if (ring.ok()) {
+      rings_.push_back(*std::move(ring));
+    } else if (absl::IsResourceExhausted(ring.status()) && bytes > kSmallestRing) {
+      rings_.clear();  // Part of the allowance is shared with this user's other profilers.
+      bytes /= 2;
+    } else {
+      return ring.status();
+    }
+  }
+  if (carries_stacks) {
+    const uint64_t slots = std::max<uint64_t>(kLeastHeadroom / plan_.period(), 8);
+    stack_bytes_ = std::clamp(bytes / slots, kSmallestPerfCopy, kLargestPerfCopy) & ~uint64_t{7};
+  }
+  return absl::OkStatus();
+}
+
+absl::Status PerfEventSet::CoverTarget() {
+  const Target& target = plan_.target;
+  if (!target.pids.empty()) return CoverProcesses();
+  UniqueFd folder;
+  if (target.kind == Target::Kind::kCgroup) {
+    folder = UniqueFd(open(target.cgroup.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!folder.valid()) return ErrnoError("cannot open the cgroup " + target.cgroup);
+  }
+  const int error = Cover(folder.get());
+  return error == 0 ? absl::OkStatus() : ExplainFailure(error, 0);
+}
+
+absl::Status PerfEventSet::CoverProcesses() {
+  // A thread that an uncovered one starts shows up in the next pass. Steady churn never ends, but
+  // after the first pass nearly every newcomer has inherited its events.
+  constexpr int kMostPasses = 4;
+  absl::flat_hash_set<pid_t> tried;
+  for (int pass = 0; pass < kMostPasses; ++pass) {
+    const size_t tried_before = tried.size();
+    for (const pid_t pid : plan_.target.ListProcesses()) {
+      for (const pid_t tid : ListThreads(pid)) {
+        const int error = tried.insert(tid).second ? Cover(tid) : 0;
+        const bool is_refusal = error == EACCES || error == EPERM;
+        if (error == 0 || error == ESRCH || (is_refusal && !plan_.target.Requires(pid))) continue;
+        return ExplainFailure(error, pid);
+      }
+    }
+    if (tried.size() == tried_before) break;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status PerfEventSet::ExplainFailure(int error, pid_t pid) const {
+  if (error == EMFILE) {
+    const size_t counters = plan_.extra_counter ? 2 : 1;
+    return ExplainDescriptorShortage(plan_.target, counters * rings_.size());
+  }
+  if (failed_on_extra_ && plan_.extra_counter->is_hardware()) {
+    return absl::UnavailableError(absl::StrFormat(
+        "this machine cannot sample the hardware event %s (%s); virtual machines often have no "
+        "performance counters. Leave out -e to sample on the clock",
+        plan_.extra_counter->name, error == ENOENT ? "no such counter" : std::strerror(error)));
+  }
+  if (error == EACCES || error == EPERM) return ExplainTargetRefusal(pid);
+  if (plan_.target.kind == Target::Kind::kCgroup && (error == EBADF || error == ENOENT)) {
+    return absl::UnavailableError(plan_.target.cgroup +
+                                  " is not in the cgroup hierarchy that perf events use");
+  }
+  return ExplainPerfRefusal(error);
+}
+
+int PerfEventSet::Cover(int subject) {
+  for (const auto& ring : rings_) {
+    if (const int error = OpenEvent(subject, *ring, false)) return error;
+    if (!plan_.extra_counter) continue;
+    if (const int error = OpenEvent(subject, *ring, true)) {
+      failed_on_extra_ = error != ESRCH;
+      return error;
+    }
+  }
+  return 0;
+}
+
+int PerfEventSet::OpenEvent(int subject, const PerfRing& ring, bool is_extra) {
+  const unsigned long flags = plan_.target.kind == Target::Kind::kCgroup ? PERF_FLAG_PID_CGROUP : 0;
+  UniqueFd fd;
+  while (true) {
+    fd = OpenPerfEvent(MakeAttributes(is_extra), subject, ring.cpu(), flags);
+    if (fd.valid()) break;
+    const int error = errno;
+    bool* feature = error == EACCES   ? &sees_kernel_
+                    : error != EINVAL ? nullptr
+                    : counts_losses_  ? &counts_losses_
+                                      : &has_build_ids_;
+    if (!events_.empty() || feature == nullptr || !std::exchange(*feature, false)) return error;
+  }
+  uint64_t source = 0;
+  if (ioctl(fd.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.fd()) != 0 ||
+      (is_extra && ioctl(fd.get(), PERF_EVENT_IOC_ID, &source) != 0) ||
+      (bpf_program_ != kNoProgram && ioctl(fd.get(), PERF_EVENT_IOC_SET_BPF, bpf_program_) != 0)) {
+    return errno;
+  }
+  if (is_extra) extra_sources_.insert(source);
+  events_.push_back(std::move(fd));
+  return 0;
+}
+
+perf_event_attr PerfEventSet::MakeAttributes(bool is_extra) const {
+  perf_event_attr attr{};
+  SetRecordLayout(attr, stack_bytes_);
+  attr.disabled = attr.exclude_hv = 1;
+  attr.enable_on_exec = plan_.starts_at_exec;
+  attr.inherit = !plan_.target.pids.empty();
+  attr.exclude_kernel = attr.exclude_callchain_kernel = !sees_kernel_;
+  attr.read_format = counts_losses_ ? PERF_FORMAT_LOST : 0;
+  if (is_extra) {
+    attr.type = plan_.extra_counter->type;
+    attr.config = plan_.extra_counter->config;
+    attr.freq = 1;
+    attr.sample_freq = plan_.frequency;
+    return attr;
+  }
+  attr.type = PERF_TYPE_SOFTWARE;
+  attr.config = PERF_COUNT_SW_CPU_CLOCK;
+  attr.sample_period = plan_.period().count();
+  attr.exclude_idle = attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = 1;
+  attr.build_id = has_build_ids_;
+  return attr;
+}
+
+std::vector<int> PerfEventSet::descriptors() const {
+  std::vector<int> descriptors;
+  descriptors.reserve(rings_.size());
+  for (const auto& ring : rings_) descriptors.push_back(ring->fd());
+  return descriptors;
+}
+
+void PerfEventSet::Start() {
+  if (plan_.starts_at_exec) return;
+  for (const UniqueFd& event : events_) ioctl(event.get(), PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void PerfEventSet::Stop() {
+  // A ring announces a loss only with its next record, which may never come.
+  int64_t lost = 0;
+  for (const UniqueFd& event : events_) {
+    ioctl(event.get(), PERF_EVENT_IOC_DISABLE, 0);
+    int64_t count_and_lost[2] = {};
+    if (read(event.get(), count_and_lost, sizeof count_and_lost) > 0) lost += count_and_lost[1];
+  }
+  lost_records_ = std::max(lost_records_, lost);
+}
+
+void PerfEventSet::Drain(std::vector<Event>& events) {
+  for (const auto& ring : rings_) {
+    ring->Drain([&](ByteSpan bytes) {
+      std::optional<PerfRecord> record = ParsePerfRecord(bytes);
+      if (!record) return;
+      Event& event = record->event;
+      announced_losses_ += static_cast<int64_t>(record->lost);
+      if (std::holds_alternative<ExitEvent>(event.what)) first_sources_.erase(event.tid);
+      const bool is_wanted = std::holds_alternative<SampleEvent>(event.what)
+                                 ? Admit(event, ring->cpu(), record->source)
+                                 : event.pid > 0 || record->lost > 0;
+      if (is_wanted) events.push_back(std::move(event));
+    });
+  }
+  lost_records_ = std::max(lost_records_, announced_losses_);
+}
+
+bool PerfEventSet::Admit(Event& event, int cpu, uint64_t source) {
+  if (event.pid <= 0 || event.tid <= 0) return false;
+  auto& sample = std::get<SampleEvent>(event.what);
+  sample.of_extra_counter = extra_sources_.contains(source);
+  if (!sample.of_extra_counter) {
+    sample.weight = std::max<int64_t>(sample.weight / plan_.period().count(), 1);
+  }
+  if (plan_.target.kind != Target::Kind::kProcesses) return true;
+  return first_sources_[event.tid]
+             .try_emplace({cpu, sample.of_extra_counter}, source)
+             .first->second == source;
+}
+
+}  // namespace unspool

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "sampler/event.h"
+#include "sampler/event_source.h"
+#include "sampler/perf/ring.h"
+
+namespace unspool {
+
+// The perf events that cover a target, and their rings. They report its forks, execs, mappings and
+// exits. Their samples come through the rings too, unless a BPF program takes them.
+class PerfEventSet {
+ public:
+  static constexpr int kNoProgram = -1;
+
+  static absl::StatusOr<std::unique_ptr<PerfEventSet>> Open(const SamplingPlan& plan,
+                                                            int bpf_program);
+
+  bool sees_kernel() const { return sees_kernel_; }
+  uint32_t stack_bytes() const { return stack_bytes_; }
+  std::vector<int> descriptors() const;
+  // Records of any kind that found their ring full.
+  int64_t lost_records() const { return lost_records_; }
+
+  void Start();
+  void Stop();
+  void Drain(std::vector<Event>& events);
+
+  // Turns the weight of a sample from the kernel's period into ours. Returns false if the sample
+  // must be dropped: its thread is outside our PID namespace, or is already covered.
+  bool Admit(Event& sample, int cpu, uint64_t source);
+
+ private:
+  PerfEventSet(SamplingPlan plan, int bpf_program)
+      : plan_(std::move(plan)), bpf_program_(bpf_program) {}
+
+  absl::Status CreateRings();
+  absl::Status CoverTarget();
+  absl::Status CoverProcesses();
+  absl::Status ExplainFailure(int error, pid_t pid) const;
+  // These two return an errno. `subject` is a thread, a cgroup's descriptor, or -1 for all.
+  int Cover(int subject);
+  int OpenEvent(int subject, const PerfRing& ring, bool is_extra);
+  perf_event_attr MakeAttributes(bool is_extra) const;
+
+  const SamplingPlan plan_;
+  const int bpf_program_;
+  uint32_t stack_bytes_ = 0;
+  // Each is given up when the kernel first refuses it.
+  bool sees_kernel_ = true;
+  bool counts_losses_ = true;  // Linux 6.0.
+  bool has_build_ids_ = true;  // Linux 5.12.
+
+  std::vector<std::unique_ptr<PerfRing>> rings_;
+  std::vector<UniqueFd> events_;
+  absl::flat_hash_set<uint64_t> extra_sources_;
+  bool failed_on_extra_ = false;
+  // A thread born during an attach may both inherit events and be given its own. Only the first
+  // heard from counts. By thread, then by CPU and counter.
+  absl::flat_hash_map<pid_t, absl::flat_hash_map<std::pair<int, bool>, uint64_t>> first_sources_;
+  int64_t lost_records_ = 0;
+  int64_t announced_losses_ = 0;
+};
+
+}  // namespace unspool

@@ -1,0 +1,41 @@
+#include "sampler/perf/perf_source.h"
+
+#include "base/status_macros.h"
+#include "sampler/perf/event_set.h"
+
+namespace unspool {
+namespace {
+
+class PerfSource final : public EventSource {
+ public:
+  PerfSource(std::unique_ptr<PerfEventSet> events, EventQueue& queue)
+      : events_(std::move(events)), queue_(queue) {}
+
+  SourceTraits traits() const override {
+    return {"perf", events_->sees_kernel(), events_->stack_bytes()};
+  }
+  void Start() override { events_->Start(); }
+  void Stop() override { events_->Stop(); }
+  std::vector<int> descriptors() const override { return events_->descriptors(); }
+  LostSamples lost() const override { return {.ring_full = events_->lost_records()}; }
+
+  void Drain() override {
+    events_->Drain(batch_);
+    queue_.Push(batch_);
+  }
+
+ private:
+  std::unique_ptr<PerfEventSet> events_;
+  EventQueue& queue_;
+  std::vector<Event> batch_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<EventSource>> OpenPerfSource(const SamplingPlan& plan,
+                                                            EventQueue& queue) {
+  ASSIGN_OR_RETURN(auto events, PerfEventSet::Open(plan, PerfEventSet::kNoProgram));
+  return std::make_unique<PerfSource>(std::move(events), queue);
+}
+
+}  // namespace unspool

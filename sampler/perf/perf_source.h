@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "sampler/event_queue.h"
+#include "sampler/event_source.h"
+
+namespace unspool {
+
+// Samples with perf events alone: the kernel copies a fixed window of each stack into a ring.
+absl::StatusOr<std::unique_ptr<EventSource>> OpenPerfSource(const SamplingPlan& plan,
+                                                            EventQueue& queue);
+
+}  // namespace unspool

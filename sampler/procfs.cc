@@ -1,0 +1,139 @@
+#include "sampler/procfs.h"
+
+#include <sys/sysmacros.h>
+
+#include <charconv>
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace unspool {
+namespace {
+
+// Takes the text up to the next `end` off the front of `rest`.
+std::string_view TakeField(std::string_view& rest, char end = ' ') {
+  const std::string_view field = rest.substr(0, rest.find(end));
+  rest.remove_prefix(std::min(field.size() + 1, rest.size()));
+  return field;
+}
+
+uint64_t TakeNumber(std::string_view& rest, int base = 10, char end = ' ') {
+  const std::string_view field = TakeField(rest, end);
+  uint64_t number = 0;
+  std::from_chars(field.begin(), field.end(), number, base);
+  return number;
+}
+
+std::optional<int64_t> ParseInteger(std::string_view text) {
+  int64_t number = 0;
+  return absl::SimpleAtoi(ToAbsl(text), &number) ? std::optional(number) : std::nullopt;
+}
+
+std::vector<pid_t> ListNumberedEntries(const std::string& folder) {
+  std::vector<pid_t> ids;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end;
+       entry.increment(error)) {
+    if (const auto id = ParseInteger(Basename(entry->path().native()))) ids.push_back(*id);
+  }
+  return ids;
+}
+
+}  // namespace
+
+std::string ProcessPath(pid_t pid, std::string_view entry) {
+  return absl::StrFormat("/proc/%d/%s", pid, entry);
+}
+
+std::string ThreadPath(pid_t pid, pid_t tid, std::string_view entry) {
+  return absl::StrFormat("/proc/%d/task/%d/%s", pid, tid, entry);
+}
+
+std::vector<pid_t> ListAllProcesses() { return ListNumberedEntries("/proc"); }
+
+std::vector<pid_t> ListThreads(pid_t pid) { return ListNumberedEntries(ProcessPath(pid, "task")); }
+
+std::vector<pid_t> ReadIds(const std::string& path) {
+  const std::string text = ReadFile(path).value_or("");
+  const char separator = text.find(' ') == std::string::npos ? '\n' : ' ';
+  std::vector<pid_t> ids;
+  for (std::string_view rest = text; !rest.empty();) ids.push_back(TakeNumber(rest, 10, separator));
+  return ids;
+}
+
+std::optional<TaskStat> ParseTaskStat(std::string_view text) {
+  // The name may hold spaces and parentheses of its own.
+  const size_t open = text.find('(');
+  const size_t close = text.rfind(") ");
+  if (close == std::string_view::npos || open > close || close + 2 == text.size()) return {};
+  std::string_view rest = text.substr(close + 2);
+  TaskStat stat{.name = std::string(text.substr(open + 1, close - open - 1)), .state = rest[0]};
+  uint64_t fields[21];  // Numbered as in proc(5).
+  for (int i = 3; i <= 20; ++i) fields[i] = TakeNumber(rest);
+  stat.parent = static_cast<pid_t>(fields[4]);
+  stat.page_faults = fields[10] + fields[12];
+  stat.thread_count = static_cast<int64_t>(fields[20]);
+  return stat;
+}
+
+std::optional<TaskStat> ReadTaskStat(const std::string& path) {
+  return ParseTaskStat(ReadFile(path).value_or(""));
+}
+
+bool IsAlive(pid_t pid) {
+  const std::optional<TaskStat> stat = ReadTaskStat(ProcessPath(pid, "stat"));
+  return stat && (stat->state != 'Z' || stat->thread_count > 1);
+}
+
+std::string ReadStatusField(pid_t task, std::string_view key) {
+  const std::string text = ReadFile(ProcessPath(task, "status")).value_or("");
+  for (std::string_view rest = text; !rest.empty();) {
+    std::string_view line = TakeField(rest, '\n');
+    if (TakeField(line, ':') == key) return std::string(absl::StripAsciiWhitespace(ToAbsl(line)));
+  }
+  return "";
+}
+
+std::optional<int64_t> ReadStatusNumber(pid_t task, std::string_view key) {
+  const std::string field = ReadStatusField(task, key);
+  return ParseInteger(std::string_view(field).substr(field.rfind('\t') + 1));
+}
+
+std::optional<int64_t> ReadSysctl(std::string_view name) {
+  return ParseInteger(ReadFile(std::string("/proc/sys/").append(name)).value_or(""));
+}
+
+std::string_view WithoutDeletedMark(std::string_view path) {
+  constexpr std::string_view kMark = " (deleted)";
+  if (path.ends_with(kMark)) path.remove_suffix(kMark.size());
+  return path;
+}
+
+std::vector<Mapping> ParseMaps(std::string_view text) {
+  std::vector<Mapping> mappings;
+  while (!text.empty()) {
+    std::string_view line = TakeField(text, '\n');
+    Mapping& mapping = mappings.emplace_back();
+    mapping.range.start = VirtualAddress(TakeNumber(line, 16, '-'));
+    mapping.range.end = VirtualAddress(TakeNumber(line, 16));
+    mapping.executable = TakeField(line).find('x') != std::string_view::npos;
+    mapping.offset = FileOffset(TakeNumber(line, 16));
+    const uint64_t major = TakeNumber(line, 16, ':');
+    const uint64_t minor = TakeNumber(line, 16);
+    mapping.device = makedev(major, minor);
+    mapping.inode = TakeNumber(line);
+    line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+    mapping.path = WithoutDeletedMark(line);
+  }
+  return mappings;
+}
+
+std::vector<Mapping> ReadMaps(pid_t pid, pid_t tid) {
+  return ParseMaps(ReadFile(ThreadPath(pid, tid, "maps")).value_or(""));
+}
+
+}  // namespace unspool

@@ -1,0 +1,50 @@
+// Readers of /proc. A process can go at any moment, so absence is an ordinary result.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sampler/event.h"
+
+namespace unspool {
+
+std::string ProcessPath(pid_t pid, std::string_view entry);
+std::string ThreadPath(pid_t pid, pid_t tid, std::string_view entry);
+
+std::vector<pid_t> ListAllProcesses();
+std::vector<pid_t> ListThreads(pid_t pid);
+// The numbers in a file such as cgroup.procs.
+std::vector<pid_t> ReadIds(const std::string& path);
+
+// The part of a `stat` file that we use.
+struct TaskStat {
+  std::string name;
+  char state;  // 'R' when running or waiting for a CPU.
+  pid_t parent;
+  uint64_t page_faults;
+  int64_t thread_count;
+};
+std::optional<TaskStat> ParseTaskStat(std::string_view text);
+std::optional<TaskStat> ReadTaskStat(const std::string& path);
+
+// Whether any of its threads is still running.
+bool IsAlive(pid_t pid);
+
+// The value after "key:" in a task's `status` file, or empty.
+std::string ReadStatusField(pid_t task, std::string_view key);
+// The last number there, which for NSpid is the ID in the task's own namespace.
+std::optional<int64_t> ReadStatusNumber(pid_t task, std::string_view key);
+// "kernel/perf_event_paranoid", for example.
+std::optional<int64_t> ReadSysctl(std::string_view name);
+
+// The kernel marks the path of an unlinked file.
+std::string_view WithoutDeletedMark(std::string_view path);
+std::vector<Mapping> ParseMaps(std::string_view text);
+// Every mapping, in address order. It asks through a thread, since the first one may have exited.
+std::vector<Mapping> ReadMaps(pid_t pid, pid_t tid);
+
+}  // namespace unspool

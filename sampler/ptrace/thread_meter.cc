@@ -1,0 +1,70 @@
+#include "sampler/ptrace/thread_meter.h"
+
+#include <fcntl.h>
+
+#include <charconv>
+
+#include "absl/hash/hash.h"
+#include "sampler/procfs.h"
+
+namespace unspool {
+namespace {
+
+UniqueFd OpenThreadFile(pid_t pid, pid_t tid, std::string_view entry) {
+  return UniqueFd(open(ThreadPath(pid, tid, entry).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+// One call, where reading to the end would make the kernel write the file out twice.
+std::string_view ReadShortFile(const UniqueFd& fd, std::span<char> buffer) {
+  const ssize_t size = pread(fd.get(), buffer.data(), buffer.size(), 0);
+  return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+}
+
+}  // namespace
+
+ThreadMeter::ThreadMeter(pid_t pid, pid_t tid, Duration period, bool is_newborn)
+    : pid_(pid), tid_(tid), period_(period), schedstat_(OpenThreadFile(pid, tid, "schedstat")) {
+  last_progress_ = Clock::now();
+  if (!is_newborn && valid()) {
+    Poll(last_progress_);
+    last_progress_ -= std::chrono::milliseconds(990);  // Unless it runs at once, it is idle.
+  }
+  // A random head start, or every thread's total would be rounded down.
+  accounted_ = cpu_time_ - Duration(absl::HashOf(tid) % period.count());
+  cpu_time_at_stop_ = cpu_time_;
+}
+
+void ThreadMeter::Poll(Time now) {
+  char buffer[64];
+  const std::string_view text = ReadShortFile(schedstat_, buffer);
+  int64_t nanoseconds = 0;
+  std::from_chars(text.begin(), text.end(), nanoseconds);
+  if (Duration(nanoseconds) > cpu_time_) {
+    cpu_time_ = Duration(nanoseconds);
+    last_progress_ = now;
+  } else if (!IsLively(now)) {
+    stat_.Close();
+  }
+}
+
+bool ThreadMeter::IsDue(Time now) {
+  if (was_only_queued_) {
+    Poll(now);
+    if (cpu_time_ - cpu_time_at_stop_ < period_ / 4) return false;
+  }
+  if (!stat_.valid()) stat_ = OpenThreadFile(pid_, tid_, "stat");
+  char buffer[512];
+  std::optional<TaskStat> stat = ParseTaskStat(ReadShortFile(stat_, buffer));
+  if (!stat) return false;
+  name_ = std::move(stat->name);
+  return stat->state == 'R';
+}
+
+int64_t ThreadMeter::CountPeriods(Time now) {
+  Poll(now);
+  was_only_queued_ = cpu_time_ - cpu_time_at_stop_ < period_ / 4;
+  cpu_time_at_stop_ = cpu_time_;
+  return (cpu_time_ - accounted_) / period_;
+}
+
+}  // namespace unspool

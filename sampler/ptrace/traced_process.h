@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/user.h>
+
+#include <vector>
+
+#include "sampler/ptrace/mapping_watch.h"
+#include "sampler/ptrace/x86_64_stack_reader.h"
+
+namespace unspool {
+
+// Turns the stops of one process, between two execs, into events. Nothing is said of a process
+// until its first sample, so one that is never sampled costs no reading.
+//
+// Reading the mappings is slow, so as a rule it waits until the thread runs again. That is sound
+// while no file is unmapped. Once one is, they are read during each stop.
+class TracedProcess {
+ public:
+  explicit TracedProcess(pid_t pid) : pid_(pid), mappings_(pid) {}
+
+  void set_blind_copy(uint64_t bytes) { blind_copy_ = bytes; }
+  // When our last reading of its mappings will have been paid for.
+  Time rested_at() const { return rested_at_; }
+
+  // While the thread is stopped.
+  SampleEvent Capture(pid_t tid, const user_regs_struct& registers, StackReader& reader);
+  // After it runs again: appends what the sample depends on. Returns false if the mappings changed
+  // under the sample, which must then be dropped.
+  bool Describe(pid_t tid, Time time, std::vector<Event>& events);
+
+ private:
+  pid_t pid_;
+  MappingWatch mappings_;
+  std::vector<Mapping> added_;  // Not yet described.
+  std::string name_;
+  bool is_announced_ = false;
+  bool unmaps_files_ = false;
+  bool read_while_stopped_ = false;
+  uint64_t blind_copy_ = kFirstBlindCopy;
+  Time rested_at_;
+};
+
+}  // namespace unspool

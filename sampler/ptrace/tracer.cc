@@ -1,0 +1,227 @@
+#include "sampler/ptrace/tracer.h"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include <thread>
+
+#include "sampler/procfs.h"
+#include "sampler/ptrace/x86_64_interrupted_call.h"
+#include "sampler/refusals.h"
+
+namespace unspool {
+namespace {
+
+// Not PTRACE_O_EXITKILL: the target outlives us.
+constexpr long kTraceOptions = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                               PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
+constexpr int kSystemCallStop = SIGTRAP | 0x80;
+
+// Any news of a tracee, or of all of this thread's for -1. It stays there to be seen again.
+std::optional<siginfo_t> PeekAtTracee(pid_t tid) {
+  siginfo_t news{};
+  waitid(tid < 0 ? P_ALL : P_PID, tid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD);
+  return news.si_pid != 0 ? std::optional(news) : std::nullopt;
+}
+
+bool IsStopSignal(int number) {
+  return number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+// Unlike the wall clock, it does not blame a copy for time in which we had no CPU.
+Duration OwnCpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
+void UndoWakeup(pid_t tid) {
+  user_regs_struct registers{};
+  if (ptrace(PTRACE_GETREGS, tid, 0, &registers) == 0) UndoInterruptedWait(tid, registers);
+}
+
+}  // namespace
+
+Tracer::~Tracer() {
+  const Time deadline = Clock::now() + std::chrono::milliseconds(200);
+  while (awaits_stops() && Clock::now() < deadline) {
+    std::vector<pid_t> awaited;
+    for (const auto& [tid, thread] : threads_) {
+      if (thread.is_awaited) awaited.push_back(tid);
+    }
+    for (const pid_t tid : awaited) {
+      if (const auto news = PeekAtTracee(tid)) Handle(*news);
+    }
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+}
+
+absl::Status Tracer::SeizeTarget() {
+  // The threads that a traced one starts are traced from birth, so this soon finds no more.
+  for (bool found_more = true; std::exchange(found_more, false);) {
+    for (const pid_t pid : plan_.target.ListProcesses()) {
+      if (refused_.contains(pid)) continue;
+      for (const pid_t tid : ListThreads(pid)) {
+        if (threads_.contains(tid)) continue;
+        const int error = Seize(pid, tid);
+        found_more |= error == 0;
+        if (error == 0 || error == ESRCH) continue;
+        if (error == EMFILE) return ExplainDescriptorShortage(plan_.target, 2);
+        if (plan_.target.Requires(pid)) return ExplainPtraceRefusal(error, pid);
+        refused_.insert(pid);
+        break;
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+int Tracer::Seize(pid_t pid, pid_t tid) {
+  if (ptrace(PTRACE_SEIZE, tid, 0, kTraceOptions) != 0) {
+    const int error = errno;
+    // The same error serves for a thread that has exited, and for one that we trace already.
+    const std::optional<TaskStat> stat = ReadTaskStat(ThreadPath(pid, tid, "stat"));
+    const bool is_gone = !stat || stat->state == 'Z' || stat->state == 'X';
+    return is_gone || ReadStatusNumber(tid, "TracerPid") == gettid() ? ESRCH : error;
+  }
+  Thread* thread = Adopt(pid, tid, false);
+  if (thread == nullptr) return errno == ENOENT && !IsAlive(tid) ? ESRCH : errno;
+  thread->is_sampleable = plan_.target.kind != Target::Kind::kCommand;
+  return 0;
+}
+
+Tracer::Thread* Tracer::Adopt(pid_t pid, pid_t tid, bool is_newborn) {
+  ThreadMeter meter(pid, tid, plan_.period(), is_newborn);
+  if (!meter.valid()) return nullptr;
+  processes_.try_emplace(pid, pid);
+  return &threads_.try_emplace(tid, Thread{pid, std::move(meter)}).first->second;
+}
+
+Tracer::Thread* Tracer::FindOrAdopt(pid_t tid) {
+  if (const auto found = threads_.find(tid); found != threads_.end()) return &found->second;
+  return Adopt(static_cast<pid_t>(ReadStatusNumber(tid, "Tgid").value_or(tid)), tid, true);
+}
+
+void Tracer::Forget(pid_t tid) {
+  const auto found = threads_.find(tid);
+  if (found == threads_.end()) return;
+  const Thread& thread = found->second;
+  awaited_stops_ -= thread.is_awaited ? 1 : 0;
+  if (!thread.announced_name.empty())
+    batch_.push_back({Clock::now(), thread.pid, tid, ExitEvent{}});
+  queue_.Push(batch_);
+  threads_.erase(found);
+}
+
+void Tracer::RequestSamples(Time now) {
+  // Idle threads take turns to be looked at, a few in each round, and each within 128 rounds.
+  const uint64_t turns = std::min<uint64_t>(1 + threads_.size() / 4, 128);
+  ++round_;
+  for (auto& [tid, thread] : threads_) {
+    if (!thread.is_sampleable || thread.is_awaited || thread.call_stops_left > 0) continue;
+    if (!thread.meter.IsLively(now) && (tid + round_) % turns == 0) thread.meter.Poll(now);
+    if (!thread.meter.IsLively(now) || now < thread.rested_at || !thread.meter.IsDue(now)) continue;
+    thread.is_awaited = ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0;
+    awaited_stops_ += thread.is_awaited ? 1 : 0;
+  }
+}
+
+void Tracer::HandleStops() {
+  while (!command_exited_) {
+    const std::optional<siginfo_t> news = PeekAtTracee(-1);
+    if (!news) break;
+    Handle(*news);
+  }
+}
+
+void Tracer::Handle(const siginfo_t& news) {
+  const pid_t tid = news.si_pid;
+  if (news.si_code != CLD_TRAPPED) return HandleExit(tid);
+  const int signal = news.si_status & 0xff;
+  const int event = news.si_status >> 8;
+  if (event == PTRACE_EVENT_EXEC) HandleExec(tid);
+  Thread* thread = FindOrAdopt(tid);
+  // Any stop uses up our request for one.
+  const bool was_awaited = thread != nullptr && std::exchange(thread->is_awaited, false);
+  awaited_stops_ -= was_awaited ? 1 : 0;
+
+  if (signal == kSystemCallStop) {
+    const bool is_over = thread == nullptr || --thread->call_stops_left <= 0;
+    ptrace(is_over ? PTRACE_CONT : PTRACE_SYSCALL, tid, 0, 0);
+    return;
+  }
+  if (thread != nullptr) thread->call_stops_left = 0;
+  if (event == 0) {
+    // A signal that the thread ignores wakes it only because it is traced.
+    if (!IsStopSignal(signal)) UndoWakeup(tid);
+    ptrace(PTRACE_CONT, tid, 0, signal);
+  } else if (event == PTRACE_EVENT_STOP && IsStopSignal(signal)) {
+    ptrace(PTRACE_LISTEN, tid, 0, 0);  // Job control: it stays stopped until SIGCONT.
+  } else if (event == PTRACE_EVENT_STOP && was_awaited) {
+    Sample(tid, *thread);
+  } else {
+    if (event == PTRACE_EVENT_STOP) UndoWakeup(tid);
+    ptrace(PTRACE_CONT, tid, 0, 0);
+  }
+}
+
+void Tracer::HandleExit(pid_t tid) {
+  Forget(tid);
+  processes_.erase(tid);  // The first thread's exit is reported after all the others'.
+  if (plan_.target.kind == Target::Kind::kCommand && plan_.target.Requires(tid)) {
+    command_exited_ = true;  // Its status is the recorder's to collect.
+  } else {
+    waitpid(tid, nullptr, __WALL | WNOHANG);  // Only now does its real parent hear of it.
+  }
+}
+
+void Tracer::HandleExec(pid_t pid) {
+  // Whichever thread called exec now has the first thread's ID.
+  unsigned long former_tid = 0;
+  ptrace(PTRACE_GETEVENTMSG, pid, 0, &former_tid);
+  Forget(static_cast<pid_t>(former_tid));
+  Forget(pid);
+  processes_.erase(pid);
+  if (Thread* thread = Adopt(pid, pid, true)) thread->meter.Skip(Clock::now());
+}
+
+void Tracer::Sample(pid_t tid, Thread& thread) {
+  user_regs_struct registers{};
+  if (ptrace(PTRACE_GETREGS, tid, 0, &registers) != 0) return;  // It was killed.
+  UndoInterruptedWait(tid, registers);
+  if (UndoShortenedFill(tid, registers)) thread.call_stops_left = 2;  // Its entry and its exit.
+  const Time time = Clock::now();
+  const int64_t periods = thread.meter.CountPeriods(time);
+  TracedProcess& process = processes_.try_emplace(thread.pid, thread.pid).first->second;
+  SampleEvent sample;
+  const Duration spent_before = OwnCpuTime();
+  if (periods > 0) sample = process.Capture(tid, registers, stack_reader_);
+  const Duration copying = OwnCpuTime() - spent_before;
+  ptrace(thread.call_stops_left > 0 ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0, 0);
+  if (periods == 0) return;
+
+  // The time of a dropped sample goes to the next one.
+  if (process.Describe(tid, time, batch_)) {
+    if (thread.announced_name != thread.meter.name()) {
+      thread.announced_name = thread.meter.name();
+      batch_.push_back({time, thread.pid, tid, RenameEvent{thread.announced_name}});
+    }
+    sample.weight = periods;
+    thread.meter.Account(periods);
+    batch_.push_back({time, thread.pid, tid, std::move(sample)});
+  }
+  queue_.Push(batch_);
+  thread.rested_at = std::max(time + kCopyBudgetDivisor * copying, process.rested_at());
+}
+
+void Tracer::SkipTime() {
+  for (auto& [tid, thread] : threads_) thread.meter.Skip(Clock::now());
+}
+
+void Tracer::WidenCopy(pid_t pid, uint64_t bytes) {
+  if (const auto found = processes_.find(pid); found != processes_.end()) {
+    found->second.set_blind_copy(bytes);
+  }
+}
+
+}  // namespace unspool

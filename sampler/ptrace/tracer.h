@@ -1,0 +1,70 @@
+#pragma once
+
+#include <signal.h>
+
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/container/node_hash_map.h"
+#include "sampler/event_queue.h"
+#include "sampler/event_source.h"
+#include "sampler/ptrace/thread_meter.h"
+#include "sampler/ptrace/traced_process.h"
+
+namespace unspool {
+
+// Traces threads, and samples those that are running by stopping them for a moment.
+//
+// One thread makes and uses it, and must then end: the kernel lets go of a thread's tracees when it
+// exits, without stopping them. The same happens if we are killed. A stop is only ever peeked at,
+// so a signal that the tracee was about to take is still there for it in that case.
+class Tracer {
+ public:
+  Tracer(const SamplingPlan& plan, EventQueue& queue) : plan_(plan), queue_(queue) {}
+  // Waits briefly for the stops that were asked for, so that no system call is left interrupted.
+  ~Tracer();
+
+  // Traces every thread of the target that is not traced yet.
+  absl::Status SeizeTarget();
+  // Asks each thread that is due to stop. HandleStops() takes the samples.
+  void RequestSamples(Time now);
+  // Lets every stopped thread go on. It does not block.
+  void HandleStops();
+  bool awaits_stops() const { return awaited_stops_ > 0; }
+  // Forgets the CPU time so far.
+  void SkipTime();
+  void WidenCopy(pid_t pid, uint64_t bytes);
+
+ private:
+  struct Thread {
+    pid_t pid;
+    ThreadMeter meter;
+    std::string announced_name;
+    Time rested_at;             // Keeps the stops within their budget.
+    int call_stops_left = 0;    // Until a restarted system call is over.
+    bool is_awaited = false;    // We asked it to stop.
+    bool is_sampleable = true;  // Not while it is the command, before its exec.
+  };
+
+  int Seize(pid_t pid, pid_t tid);
+  Thread* Adopt(pid_t pid, pid_t tid, bool is_newborn);
+  Thread* FindOrAdopt(pid_t tid);
+  void Forget(pid_t tid);
+  void Handle(const siginfo_t& news);
+  void HandleExit(pid_t tid);
+  void HandleExec(pid_t pid);
+  void Sample(pid_t tid, Thread& thread);
+
+  const SamplingPlan& plan_;
+  EventQueue& queue_;
+  absl::node_hash_map<pid_t, Thread> threads_;
+  absl::node_hash_map<pid_t, TracedProcess> processes_;
+  absl::flat_hash_set<pid_t> refused_;
+  StackReader stack_reader_;
+  std::vector<Event> batch_;
+  int awaited_stops_ = 0;
+  uint64_t round_ = 0;
+  bool command_exited_ = false;
+};
+
+}  // namespace unspool

@@ -1,0 +1,55 @@
+#include "sampler/ptrace/x86_64_interrupted_call.h"
+
+#include <linux/major.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+
+#include <cerrno>
+#include <cstddef>
+
+#include "sampler/procfs.h"
+
+namespace unspool {
+namespace {
+
+// Results that only the kernel and a tracer see.
+constexpr long kRestartAlways = -513;         // ERESTARTNOINTR
+constexpr long kRestartUnlessHandled = -514;  // ERESTARTNOHAND
+constexpr uint64_t k64BitCodeSegment = 0x33;
+
+void SetCallResult(pid_t tid, long result) {
+  ptrace(PTRACE_POKEUSER, tid, offsetof(user_regs_struct, rax), result);
+}
+
+bool IsEndlessDevice(pid_t tid, uint64_t fd) {
+  struct stat info {};
+  if (stat(ProcessPath(tid, "fd/" + std::to_string(fd)).c_str(), &info) != 0) return false;
+  const unsigned number = minor(info.st_rdev);  // zero, full, random, urandom
+  return S_ISCHR(info.st_mode) && major(info.st_rdev) == MEM_MAJOR &&
+         (number == 5 || (number >= 7 && number <= 9));
+}
+
+}  // namespace
+
+void UndoInterruptedWait(pid_t tid, const user_regs_struct& registers) {
+  const auto call = static_cast<int64_t>(registers.orig_rax);
+  // close() has let go of its descriptor even when it fails.
+  const int64_t close_call = registers.cs == k64BitCodeSegment ? SYS_close : 6;
+  if (call >= 0 && call != close_call && static_cast<int64_t>(registers.rax) == -EINTR) {
+    SetCallResult(tid, kRestartUnlessHandled);
+  }
+}
+
+bool UndoShortenedFill(pid_t tid, const user_regs_struct& registers) {
+  if (registers.cs != k64BitCodeSegment) return false;
+  const uint64_t filled = registers.rax;  // An error is a huge number here.
+  const bool was_shortened = (registers.orig_rax == SYS_getrandom && filled < registers.rsi) ||
+                             (registers.orig_rax == SYS_read && filled > 0 &&
+                              filled < registers.rdx && IsEndlessDevice(tid, registers.rdi));
+  if (was_shortened) SetCallResult(tid, kRestartAlways);
+  return was_shortened;
+}
+
+}  // namespace unspool

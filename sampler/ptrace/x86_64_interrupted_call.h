@@ -1,0 +1,18 @@
+// A tracer's stop wakes a thread as a signal would. The kernel restarts most system calls after
+// it, but a few fail with EINTR or return early. These put that right, with one register write
+// that is complete in itself, so our death at any moment leaves the thread sound.
+#pragma once
+
+#include <sys/types.h>
+#include <sys/user.h>
+
+namespace unspool {
+
+// Restarts a call that is about to fail with EINTR, unless a signal handler runs first.
+void UndoInterruptedWait(pid_t tid, const user_regs_struct& registers);
+
+// Restarts a read of /dev/zero or of random bytes that was cut short, and returns whether there was
+// one. The caller must then leave the thread alone until the call returns.
+bool UndoShortenedFill(pid_t tid, const user_regs_struct& registers);
+
+}  // namespace unspool

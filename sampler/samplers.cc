@@ -1,0 +1,54 @@
+#include "sampler/samplers.h"
+
+#include <linux/capability.h>
+
+#include "absl/strings/str_format.h"
+#include "sampler/bpf/bpf_source.h"
+#include "sampler/machine.h"
+#include "sampler/perf/perf_source.h"
+#include "sampler/ptrace/ptrace_source.h"
+
+namespace unspool {
+
+std::span<const Sampler> Samplers() {
+  static constexpr Sampler kSamplers[] = {
+      {"bpf", "the least cost, stacks of any depth, kernel frames", OpenBpfSource},
+      {"perf", "stacks of up to 64 KiB, for any user", OpenPerfSource},
+      {"ptrace", "stacks of any depth, by stopping threads for a moment", OpenPtraceSource},
+  };
+  return kSamplers;
+}
+
+absl::StatusOr<std::unique_ptr<EventSource>> OpenSource(std::string_view name,
+                                                        const SamplingPlan& plan,
+                                                        EventQueue& queue) {
+  std::string reasons;
+  std::string last_reason;
+  for (const Sampler& sampler : Samplers()) {
+    if (name != sampler.name && name != "auto") continue;
+    // Tracing a user's whole session would disarm sudo and debuggers in all of it.
+    if (name == "auto" && sampler.name == "ptrace" && plan.target.pids.empty() &&
+        !HasCapability(CAP_SYS_PTRACE)) {
+      reasons +=
+          "\n  ptrace: it would cover only your own processes; for that, add --sampler ptrace";
+      continue;
+    }
+    auto source = sampler.open(plan, queue);
+    if (source.ok()) return source;
+    const std::string reason(source.status().message());
+    if (name != "auto") {
+      return absl::UnavailableError(
+          absl::StrFormat("the %s sampler cannot start: %s", name, reason));
+    }
+    reasons +=
+        absl::StrFormat("\n  %s: %s", sampler.name, reason == last_reason ? "the same" : reason);
+    last_reason = reason;
+  }
+  if (reasons.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("unknown sampler '%s'; choose auto, bpf, perf or ptrace", name));
+  }
+  return absl::UnavailableError("no sampler can start:" + reasons);
+}
+
+}  // namespace unspool
