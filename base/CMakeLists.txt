@@ -1,7 +1,8 @@
 pkg_check_modules(libelf REQUIRED IMPORTED_TARGET GLOBAL libelf)
+pkg_check_modules(decompressors REQUIRED IMPORTED_TARGET libdeflate liblzma libzstd)
 
 unspool_library(base)
 target_link_libraries(unspool_base
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::status absl::statusor absl::str_format
          absl::strings absl::time Threads::Threads
-  PRIVATE PkgConfig::libelf)
+  PRIVATE PkgConfig::decompressors PkgConfig::libelf)

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/elf/elf_file.h"
+#include "base/unique_fd.h"
+#include "formats/frame_names.h"
+#include "formats/profile.h"
+
+namespace unspool {
+
+struct SymbolizerOptions {
+  std::vector<std::string> debug_dirs;
+  // Gets a line about a long step, on any thread. May be empty.
+  std::function<void(std::string_view)> progress;
+  // Once it is true, as after Ctrl-C, downloads stop and no more start. May be null.
+  const std::atomic<bool>* skip_downloads = nullptr;
+};
+
+struct ModuleFile {
+  std::shared_ptr<const ElfFile> elf;
+  std::string path;  // As the process saw it.
+  // The process's root folder if it is in another mount namespace, else null.
+  std::shared_ptr<const UniqueFd> root;
+};
+
+// Names the native and kernel frames of one profile. One thread at a time calls it. It works on
+// threads of its own, which start at the first call and take no signals.
+class Symbolizer {
+ public:
+  explicit Symbolizer(SymbolizerOptions options);
+  Symbolizer(const Symbolizer&) = delete;
+  Symbolizer& operator=(const Symbolizer&) = delete;
+  ~Symbolizer();
+
+  // Call these when a module first appears in a stack. They return at once, and its debug data
+  // is found and opened in the background.
+  void AddModule(ModuleId id, ModuleFile file);
+  void AddKernel(ModuleId id);
+
+  // Looks up, in the background, the frames that `profile` has gained since the last call, so
+  // that little is left for Name(). It is optional, and costs the caller only a copy.
+  void LookAhead(const Profile& profile);
+
+  // Names every frame that has no function: adds strings and functions, and sets the modules'
+  // symbol notes. It leaves frames and stacks to ApplyNames(). The frames of a module that was
+  // never added become `file+0x1a40`, and a note that it already has is kept.
+  FrameNames Name(Profile& profile);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+// Names a profile away from its recording: an unfinished one, an import with bare addresses, or
+// one whose debug files have turned up since. It looks for each module at its path and in the
+// debug folders, accepts only the same build, and never makes a frame's name worse.
+void NameFromFilesAtHand(Profile& profile, const SymbolizerOptions& options);
+
+}  // namespace unspool
