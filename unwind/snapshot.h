@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "base/address.h"
@@ -14,6 +15,12 @@ struct StackPiece {
   ByteSpan bytes;
 };
 
+// Where a goroutine stopped when its thread moved to the system stack: `g.m.curg.sched`.
+struct SuspendedGoroutine {
+  VirtualAddress sp;  // Zero if the thread is working for no goroutine.
+  VirtualAddress pc;
+};
+
 // All that a sampler took from one thread. It owns nothing.
 struct Snapshot {
   // The user registers, all of them valid. The program counter is an interrupted one, even in a
@@ -26,6 +33,9 @@ struct Snapshot {
   // innermost first. It reaches beyond the copy, but is rubbish wherever the register held
   // something else. Empty if the sampler has none.
   std::span<const VirtualAddress> frame_pointer_chain;
+  // Set only for a thread of a Go program, by a sampler that can look. The goroutine's stack is
+  // then among the pieces.
+  std::optional<SuspendedGoroutine> goroutine;
 };
 
 }  // namespace unspool

@@ -15,6 +15,19 @@ enum class Register : uint8_t {
 };
 inline constexpr unsigned kRegisterCount = 17;
 
+// What a function must hand back as it found it, the stack pointer aside.
+inline constexpr std::array kCalleeSaved = {Register::kRbp, Register::kRbx, Register::kR12,
+                                            Register::kR13, Register::kR14, Register::kR15};
+
+inline constexpr int kWordSize = 8;
+
+// Where the kernel puts the interrupted registers in a `ucontext_t`, and in which order.
+inline constexpr int kSignalContextOffset = 40;
+inline constexpr std::array kSignalContextOrder = {
+    Register::kR8,  Register::kR9,  Register::kR10, Register::kR11, Register::kR12, Register::kR13,
+    Register::kR14, Register::kR15, Register::kRdi, Register::kRsi, Register::kRbp, Register::kRbx,
+    Register::kRdx, Register::kRax, Register::kRcx, Register::kRsp, Register::kRip};
+
 class Registers {
  public:
   uint64_t& operator[](Register name) { return values_[static_cast<unsigned>(name)]; }

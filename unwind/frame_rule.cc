@@ -1,0 +1,43 @@
+#include "unwind/frame_rule.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace unspool {
+
+bool FrameRule::SetSaved(size_t i, int64_t offset) {
+  if (offset % kWordSize != 0 || offset > -2 * kWordSize || offset < -UINT8_MAX * kWordSize) {
+    return false;
+  }
+  saved[i] = -offset / kWordSize;
+  deepest_slot = std::max(deepest_slot, saved[i]);
+  return true;
+}
+
+std::optional<FrameRule> FrameRule::Simplify(const CfiRow& row) {
+  using Where = RegisterRule::Kind;
+  const RegisterRule& return_address = row[Register::kRip];
+  if (return_address.kind == Where::kUndefined) return LastFrame(StackEnd::kWhole);
+  if (row.is_signal_frame || !row.cfa_expression.empty() || row.cfa_register >= kRegisterCount ||
+      !std::in_range<int32_t>(row.cfa_offset) || return_address.kind != Where::kAtOffset ||
+      return_address.operand != -kWordSize) {
+    return std::nullopt;
+  }
+  FrameRule rule{.cfa_base = static_cast<Register>(row.cfa_register),
+                 .operand = static_cast<int32_t>(row.cfa_offset),
+                 .saves_in_red_zone = row.saves_in_red_zone};
+  int registers_with_rules = 1;
+  for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
+    const RegisterRule& where = row[kCalleeSaved[i]];
+    if (where.kind == Where::kAtOffset && rule.SetSaved(i, where.operand)) ++registers_with_rules;
+  }
+  const auto has_rule = [](const RegisterRule& where) { return where.kind != Where::kSameValue; };
+  if (std::count_if(row.registers.begin(), row.registers.end(), has_rule) != registers_with_rules) {
+    return std::nullopt;
+  }
+  rule.has_frame_record =
+      rule.cfa_base == Register::kRbp && rule.operand == 2 * kWordSize && rule.saved[0] == 2;
+  return rule;
+}
+
+}  // namespace unspool

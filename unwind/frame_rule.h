@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "base/stack_end.h"
+#include "unwind/cfi_row.h"
+#include "unwind/x86_64_registers.h"
+
+namespace unspool {
+
+// How to leave the frame at one address, in a form small enough to cache for every address seen.
+struct FrameRule {
+  enum class Kind : uint8_t {
+    kSimple,         // The CFA is a register plus `operand`; the return address is just below it.
+    kGeneral,        // The table's row number `operand`.
+    kSignalReturn,   // The kernel's signal frame is at the stack pointer.
+    kAfterClone,     // In the new thread, the outermost frame; in its parent, as kSimple.
+    kGoSystemStack,  // Go left a goroutine's stack here; as kSimple once back on it.
+    kGoMoreStack,    // Go left a goroutine in a function's prologue.
+    kFiberEntry,     // The outermost frame, at a return address that no call pushed.
+    kLastFrame,      // The walk ends with this frame, for the reason in `operand`.
+    kNotAFrame,      // The walk ends before this frame, likewise.
+  };
+
+  // In `saved`: the register still holds the caller's value, or that value cannot be found.
+  static constexpr uint8_t kUnchanged = 0;
+  static constexpr uint8_t kLost = 1;  // No register is saved where the return address is.
+
+  static FrameRule LastFrame(StackEnd end) { return Ending(Kind::kLastFrame, end); }
+  static FrameRule NotAFrame(StackEnd end) { return Ending(Kind::kNotAFrame, end); }
+  // Nothing if the row needs the general path.
+  static std::optional<FrameRule> Simplify(const CfiRow& row);
+
+  // Records that kCalleeSaved[i] is at this offset from the CFA, or returns false if no slot is.
+  bool SetSaved(size_t i, int64_t offset);
+
+  StackEnd end() const { return static_cast<StackEnd>(operand); }
+
+  Kind kind = Kind::kSimple;
+  Register cfa_base = Register::kRsp;
+  // For each of kCalleeSaved, how many words below the CFA it is.
+  std::array<uint8_t, kCalleeSaved.size()> saved{};
+  int32_t operand = kWordSize;
+  uint8_t deepest_slot = 1;
+  bool saves_in_red_zone : 1 = false;
+  // The frame pointer points to the caller's, and the return address follows that.
+  bool has_frame_record : 1 = false;
+  bool guessed : 1 = false;
+  // The caller did not call: a runtime made it look so, between two of its instructions.
+  bool interrupts_caller : 1 = false;
+
+ private:
+  static FrameRule Ending(Kind kind, StackEnd end) {
+    return {.kind = kind, .operand = static_cast<int32_t>(end)};
+  }
+};
+
+static_assert(sizeof(FrameRule) == 16);
+
+}  // namespace unspool

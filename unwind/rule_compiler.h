@@ -1,0 +1,27 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "base/elf/fde_index.h"
+#include "unwind/cfi_interpreter.h"
+#include "unwind/frame_rule.h"
+
+namespace unspool {
+
+// Chooses, for each address of one binary, the best source of an unwind rule, and compiles it.
+class RuleCompiler {
+ public:
+  explicit RuleCompiler(const std::shared_ptr<const ElfFile>& elf) : elf_(*elf), fdes_(elf) {}
+
+  FrameRule Compile(ElfAddress pc, bool is_return_address);
+  const CfiRow& RowOf(const FrameRule& rule) const { return rows_[rule.operand]; }
+
+ private:
+  const ElfFile& elf_;
+  FdeIndex fdes_;
+  CfiInterpreter interpreter_;
+  std::deque<CfiRow> rows_;
+};
+
+}  // namespace unspool

@@ -1,0 +1,21 @@
+#include "unwind/unwind_table.h"
+
+#include "unwind/rule_compiler.h"
+
+namespace unspool {
+
+UnwindTable::UnwindTable(std::shared_ptr<const ElfFile> elf)
+    : elf_(std::move(elf)), compiler_(std::make_unique<RuleCompiler>(elf_)) {}
+
+UnwindTable::~UnwindTable() = default;
+
+const CfiRow& UnwindTable::RowOf(const FrameRule& rule) const { return compiler_->RowOf(rule); }
+
+FrameRule UnwindTable::Compile(ElfAddress pc, bool is_return_address) {
+  FrameRule rule = compiler_->Compile(pc, is_return_address);
+  if (elf_->Changed()) rule = FrameRule::LastFrame(StackEnd::kUnreadableFile);
+  (is_return_address ? rules_after_calls_ : rules_when_interrupted_).emplace(pc, rule);
+  return rule;
+}
+
+}  // namespace unspool
