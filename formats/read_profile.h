@@ -1,0 +1,34 @@
+// Reads a profile of any format that we know, told from its content.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "formats/profile.h"
+
+namespace unspool {
+
+// A file gives one Profile. Where it holds several (DevTools traces, speedscope), each is a thread.
+struct LoadedProfile {
+  Profile profile;
+  // "spool", "pprof", "collapsed", "perf-script", "jfr", "cpuprofile", "chrome-trace" or
+  // "speedscope".
+  std::string_view format;
+  // What was skipped or repaired, a sentence each. They do not name the file.
+  std::vector<std::string> warnings;
+};
+
+// The two sample types of a collapsed file with two counts a line. The default is the second.
+inline constexpr std::string_view kBeforeType = "before";
+inline constexpr std::string_view kAfterType = "after";
+
+// `path` may be a pipe, or "-" for standard input. An error names the file. The magnitudes of each
+// type's values add up within int64_t, so no sum over the result overflows.
+absl::StatusOr<LoadedProfile> ReadProfile(const std::string& path);
+
+// The same, from a file's contents.
+absl::StatusOr<LoadedProfile> ParseProfile(std::string_view bytes);
+
+}  // namespace unspool
