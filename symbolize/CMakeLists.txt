@@ -1,2 +1,4 @@
+find_library(LIBIBERTY iberty REQUIRED)
+
 unspool_library(symbolize)
-target_link_libraries(unspool_symbolize PUBLIC unspool_base unspool_formats)
+target_link_libraries(unspool_symbolize PUBLIC unspool_base unspool_formats PRIVATE ${LIBIBERTY})

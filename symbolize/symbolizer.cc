@@ -1,0 +1,88 @@
+#include "symbolize/symbolizer.h"
+
+#include "formats/profile_builder.h"
+#include "symbolize/elf_namer.h"
+#include "symbolize/kernel_namer.h"
+#include "symbolize/naming_pool.h"
+
+namespace unspool {
+namespace {
+
+void RequestUnnamed(const Profile& profile, size_t first_frame, NamingPool& pool) {
+  std::map<ModuleId, std::vector<ElfAddress>> addresses;
+  for (size_t i = first_frame; i < profile.frames.size(); ++i) {
+    const Frame& frame = profile.frames[FrameId(i)];
+    if (!frame.function.valid()) addresses[frame.module].push_back(frame.address);
+  }
+  for (const auto& [module, list] : addresses) pool.Request(module, list);
+}
+
+NameLevel AddLevel(const SourceFrame& source, ProfileBuilder& builder) {
+  return {.function = builder.AddFunction({.name = builder.AddString(source.name),
+                                           .system_name = builder.AddString(source.system_name),
+                                           .file = builder.AddString(source.file),
+                                           .start_line = source.start_line}),
+          .line = source.line};
+}
+
+}  // namespace
+
+class Symbolizer::State {
+ public:
+  SymbolizerOptions options;
+  NamingPool pool;
+  size_t frames_seen = 0;
+};
+
+Symbolizer::Symbolizer(SymbolizerOptions options) : state_(std::make_unique<State>()) {
+  state_->options = std::move(options);
+}
+
+Symbolizer::~Symbolizer() = default;
+
+void Symbolizer::AddModule(ModuleId id, ModuleFile file) {
+  state_->pool.Add(id, [file = std::move(file), &options = state_->options] {
+    return OpenElfNamer(file, options);
+  });
+}
+
+void Symbolizer::AddKernel(ModuleId id) {
+  state_->pool.Add(id, [] { return OpenKernelNamer(); });
+}
+
+void Symbolizer::LookAhead(const Profile& profile) {
+  RequestUnnamed(profile, std::exchange(state_->frames_seen, profile.frames.size()), state_->pool);
+}
+
+FrameNames Symbolizer::Name(Profile& profile) {
+  NamingPool& pool = state_->pool;
+  RequestUnnamed(profile, 0, pool);
+  pool.WaitUntilIdle();
+  state_->frames_seen = 0;
+
+  ProfileBuilder builder(profile);
+  FrameNames names;
+  for (const FrameId id : profile.frames.ids()) {
+    const Frame& frame = profile.frames[id];
+    if (frame.function.valid()) continue;
+    FrameName& name = names.emplace_back(FrameName{.frame = id});
+    if (const NamingPool::Results* results = pool.Find(frame.module)) {
+      for (const SourceFrame& source : results->frames.at(frame.address)) {
+        name.levels.push_back(AddLevel(source, builder));
+      }
+    }
+    if (name.levels.empty()) {
+      const StringId path =
+          frame.module.valid() ? profile.modules[frame.module].path : kEmptyString;
+      name.levels = {AddLevel({.name = OffsetName(profile.strings[path], frame.address)}, builder)};
+    }
+  }
+  for (const ModuleId id : profile.modules.ids()) {
+    if (const NamingPool::Results* results = pool.Find(id)) {
+      profile.modules[id].symbol_note = builder.AddString(results->namer->Note());
+    }
+  }
+  return names;
+}
+
+}  // namespace unspool
