@@ -1,0 +1,15 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "base/byte_reader.h"
+#include "formats/profile.h"
+
+namespace unspool {
+
+bool IsSpool(ByteSpan bytes);
+
+// A file that is cut or damaged opens up to its last whole chunk, with Origin::unfinished set and
+// a notice. Its native frames then have no functions.
+absl::StatusOr<Profile> ReadSpool(ByteSpan bytes);
+
+}  // namespace unspool
