@@ -1,0 +1,124 @@
+#include "viewer/app_code.h"
+
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+
+#include "base/file.h"
+#include "viewer/names/dotted.h"
+#include "viewer/names/scan.h"
+#include "viewer/names/scoped.h"
+
+namespace unspool {
+namespace {
+
+bool IsDependencyFile(std::string_view file) {
+  const std::string path = "/" + std::string(file);
+  return StartsWithAny(file, {"/usr/include/", "/usr/local/include/", "/usr/lib/gcc/", "/rustc/",
+                              "/rust/deps/", "/usr/src/rustc-", "<frozen ", "node:"}) ||
+         ContainsAny(path, {"/include/c++/", "/sysdeps/", "/.cargo/registry/", "/.cargo/git/",
+                            "/cargo/registry/", "/lib/rustlib/", "/pkg/mod/", "/site-packages/",
+                            "/dist-packages/", "/lib/python2", "/lib/python3", "/lib64/python3",
+                            "/node_modules/", "/vendor/", "/third_party/", "/_deps/"});
+}
+
+bool IsSystemModule(std::string_view path) {
+  const std::string_view file = Basename(path);
+  const bool is_library = file.ends_with(".so") || Contains(file, ".so.");
+  const bool is_installed =
+      StartsWithAny(path, {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/local/lib/"}) ||
+      IsDependencyFile(path);
+  const bool is_runtime =
+      StartsWithAny(file, {"python2", "python3", "libpython", "libnode.", "libjvm.", "libjava.",
+                           "libjli.", "libnio.", "libnet.", "libzip.", "libc.so", "libc-",
+                           "libm.so", "libpthread", "ld-", "libstdc++", "libc++", "libgcc_s"}) ||
+      IsAnyOf(file, {"python", "node", "nodejs", "java", kVdsoModulePath});
+  return (is_library && is_installed) || is_runtime;
+}
+
+bool IsLibcFunction(std::string_view name) {
+  void* const libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+  if (libc == nullptr) return false;
+  const bool found = dlsym(libc, std::string(name).c_str()) != nullptr;
+  dlclose(libc);
+  return found;
+}
+
+bool IsNativeAppCode(const CodeSite& site) {
+  if (IsSystemModule(site.module) || site.name.ends_with("@plt")) return false;
+  if (IsAnyOf(OutermostScope(site.name),
+              {"std", "core", "alloc", "hashbrown", "__gnu_cxx", "__cxxabiv1", "absl", "boost"})) {
+    return false;
+  }
+  if (!site.file.empty()) return true;
+  // Names that start with an underscore are the implementation's. So is code that a runtime
+  // generated from no source, such as its interpreter and its stubs.
+  if (StartsWithAny(site.name, {"_", "operator new", "operator delete"})) return false;
+  if (site.kind == FrameKind::kJit || site.kind == FrameKind::kInterpreted) return false;
+  if (!site.module.empty()) return true;
+  return !IsSystemModule(site.name.substr(0, site.name.rfind("+0x"))) &&
+         !IsAnyOf(site.name, {"start_thread", "clone3", "[unknown]", "(program)", "(idle)",
+                              "(garbage collector)"}) &&
+         !IsLibcFunction(site.name);
+}
+
+bool IsGoAppCode(const CodeSite& site) {
+  // With -trimpath, a dependency's files start with its module and version.
+  return !IsGoStandardPackage(GoPackage(site.name)) && !Contains(site.file, "@v") &&
+         !StartsWithAny(site.name, {"golang.org/x/", "google.golang.org/", "type:", "type.."});
+}
+
+bool IsJavaAppCode(const CodeSite& site) {
+  return !StartsWithAny(PackageOf(site) + ".", {"java.",
+                                                "javax.",
+                                                "jakarta.",
+                                                "jdk.",
+                                                "sun.",
+                                                "com.sun.",
+                                                "kotlin.",
+                                                "kotlinx.",
+                                                "scala.",
+                                                "groovy.",
+                                                "clojure.",
+                                                "akka.",
+                                                "reactor.",
+                                                "okhttp3.",
+                                                "ch.qos.",
+                                                "com.fasterxml.",
+                                                "com.google.common.",
+                                                "com.google.gson.",
+                                                "com.google.protobuf.",
+                                                "com.zaxxer.",
+                                                "io.grpc.",
+                                                "io.netty.",
+                                                "io.vertx.",
+                                                "org.apache.",
+                                                "org.eclipse.",
+                                                "org.hibernate.",
+                                                "org.junit.",
+                                                "org.slf4j.",
+                                                "org.springframework."});
+}
+
+}  // namespace
+
+bool IsAppCode(const CodeSite& site) {
+  if (site.kind == FrameKind::kMarker) return true;
+  if (site.kind == FrameKind::kKernel || IsDependencyFile(site.file)) return false;
+  switch (site.language) {
+    case Language::kGo:
+      return IsGoAppCode(site);
+    case Language::kJava:
+      return IsJavaAppCode(site);
+    case Language::kPython:
+      return true;
+    case Language::kJavaScript:
+      return !site.file.starts_with("internal/");  // Node's own, before it had `node:`.
+    case Language::kNative:
+    case Language::kRust:
+    case Language::kOther:
+      break;
+  }
+  return IsNativeAppCode(site);
+}
+
+}  // namespace unspool

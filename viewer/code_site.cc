@@ -1,0 +1,92 @@
+#include "viewer/code_site.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "viewer/names/dotted.h"
+#include "viewer/names/scan.h"
+#include "viewer/names/scoped.h"
+
+namespace unspool {
+namespace {
+
+Language LanguageOfSite(const CodeSite& site, std::string_view system_name) {
+  if (const Language language = LanguageOfFile(site.file); language != Language::kOther) {
+    return language;
+  }
+  // Both of Rust's manglings; the older ends in a hash.
+  const std::string_view hash = UpTo(After(system_name, "17h"), "E");
+  if (StartsWithAny(system_name, {"_RN", "_RI"}) || (hash.size() == 16 && IsHexNumber(hash))) {
+    return Language::kRust;
+  }
+  const Language language = LanguageOfName(site.name);
+  // A class in Java's default package looks like any `Class.method`, but has no file.
+  const bool is_managed = site.kind == FrameKind::kJit || site.kind == FrameKind::kInterpreted;
+  const bool is_method = StartsUpper(site.name) && Contains(site.name, ".") && site.file.empty();
+  return language == Language::kOther && is_managed && is_method ? Language::kJava : language;
+}
+
+std::string_view PythonPackage(std::string_view file) {
+  if (file.starts_with("<frozen ")) return UpTo(After(file, " "), ".>");
+  if (Contains(file, "-packages/")) return UpTo(After(file, "-packages/"), "/.");
+  const std::string_view in_library = After(file, "/lib/python");
+  if (Contains(in_library, "/")) return UpTo(in_library.substr(in_library.find('/') + 1), "/.");
+  return Basename(file);
+}
+
+std::string_view JavaScriptPackage(std::string_view file) {
+  if (file.starts_with("node:")) return "node";
+  const std::string_view path = After(file, "node_modules/");
+  if (path.empty()) return Basename(UpTo(file, "?#"));
+  return path.substr(0, path.find('/', path.starts_with('@') ? path.find('/') + 1 : 0));
+}
+
+std::string PackageOfLanguage(const CodeSite& site) {
+  switch (site.language) {
+    case Language::kRust:
+      return std::string(OutermostScope(site.name));
+    case Language::kGo:
+      return std::string(GoPackage(site.name));
+    case Language::kJava: {
+      std::string package(JavaPackage(site.name));
+      std::replace(package.begin(), package.end(), '/', '.');
+      return package.empty() ? "[default package]" : package;
+    }
+    case Language::kPython:
+      return std::string(PythonPackage(site.file));
+    case Language::kJavaScript:
+      return std::string(JavaScriptPackage(site.file));
+    case Language::kNative:
+    case Language::kOther:
+      break;
+  }
+  return "";
+}
+
+}  // namespace
+
+CodeSite::CodeSite(const Profile& profile, FrameId id) {
+  const Frame& frame = profile.frames[id];
+  const Function function = frame.function.valid() ? profile.functions[frame.function] : Function();
+  name = profile.strings[function.name];
+  file = function.file == kEmptyString ? FileInName(name) : profile.strings[function.file];
+  if (frame.module.valid()) module = profile.strings[profile.modules[frame.module].path];
+  kind = StartsWithAny(module, {kKernelModulePath, "[kernel."}) ? FrameKind::kKernel : frame.kind;
+  language = LanguageOfSite(*this, profile.strings[function.system_name]);
+}
+
+std::string PackageOf(const CodeSite& site) {
+  if (site.kind == FrameKind::kMarker) return "";
+  if (site.kind == FrameKind::kKernel) return std::string(kKernelModulePath);
+  if (std::string package = PackageOfLanguage(site); !package.empty()) return package;
+  if (!site.module.empty()) return std::string(Basename(site.module));
+  // Collapsed stacks keep no module, but a name may show one.
+  if (Contains(site.name, ".so")) {
+    const std::string_view library = Basename(site.name.substr(0, site.name.rfind("+0x")));
+    if (library.ends_with(".so") || Contains(library, ".so.")) return std::string(library);
+  }
+  const std::string_view scope = OutermostScope(site.name);
+  return std::string(scope.empty() ? kUnknownPackage : scope);
+}
+
+}  // namespace unspool

@@ -1,0 +1,158 @@
+#include "viewer/names/dotted.h"
+
+#include "viewer/names/language.h"
+#include "viewer/names/scan.h"
+
+namespace unspool {
+namespace {
+
+// Calls `visit` with each longest run of word bytes and `joiners`.
+template <typename Visit>
+void ForEachRun(std::string_view text, std::string_view joiners, Visit visit) {
+  const auto belongs = [&](char c) { return IsWordByte(c) || joiners.find(c) != kNowhere; };
+  for (auto begin = text.begin();
+       (begin = std::find_if(begin, text.end(), belongs)) != text.end();) {
+    const auto end = std::find_if_not(begin, text.end(), belongs);
+    visit(std::string_view(begin, end));
+    begin = end;
+  }
+}
+
+// The compiler names a type's equality and hash functions after the type.
+std::string_view WithoutGoTypePrefix(std::string_view name) {
+  for (const std::string_view prefix : {"type:.eq.", "type..eq.", "type:.hash.", "type..hash."}) {
+    if (name.starts_with(prefix)) return name.substr(prefix.size());
+  }
+  return name;
+}
+
+// The `.func1.2`, `.gowrap1`, `.deferwrap1`, `-range1` and `-fm` that end a name.
+std::string_view GoClosureSuffix(std::string_view name) {
+  size_t start = name.size();
+  // A bare number is a closure only within another: `init.0` is a function.
+  for (std::string_view rest = name;;) {
+    const size_t separator = rest.find_last_of(".-");
+    if (separator == kNowhere || separator == 0) break;
+    const std::string_view step = rest.substr(separator);
+    const std::string_view word = UpTo(step, kDigits);
+    const bool is_numbered = IsNumber(step.substr(word.size()));
+    if (step == "-fm" ||
+        (is_numbered && IsAnyOf(word, {".func", ".gowrap", ".deferwrap", "-range"}))) {
+      start = separator;
+    } else if (!is_numbered || word != ".") {
+      break;
+    }
+    rest = rest.substr(0, separator);
+  }
+  // `pkg.glob..func1` initialises a variable, and `pkg.func1` is a function of that name.
+  if (name.substr(0, start).ends_with('.')) --start;
+  const bool has_maker = Contains(name.substr(0, start).substr(name.rfind('/', start) + 1), ".");
+  return name.substr(has_maker ? start : name.size());
+}
+
+void MarkImportPath(std::string_view run, NameMarks& marks) {
+  size_t slash = run.rfind('/');
+  if (slash == kNowhere) return;
+  // `redis/v8.Do` is in package redis. Major versions start at 2, so `core/v1.Pod` is in v1.
+  const std::string_view last = UpTo(run.substr(slash), ".");
+  if (last.starts_with("/v") && IsNumber(last.substr(2)) && last != "/v1" && slash > 0) {
+    marks.Drop(kShortNames, last);
+    slash = run.rfind('/', slash - 1);
+  }
+  marks.Drop(kShortNames, run.substr(0, slash + 1));
+}
+
+// `lambda$run$0`, Scala's `$anonfun$run$1` and Kotlin's `run$lambda$0` were all made by `run`.
+void MarkJvmLambda(std::string_view method, NameMarks& marks) {
+  const size_t whole_size = method.size();
+  for (bool found = true; found;) {
+    found = false;
+    for (const std::string_view prefix : {"lambda$", "$anonfun$"}) {
+      if (!method.starts_with(prefix) || method.size() == prefix.size()) continue;
+      marks.Drop(kFoldClosures, method.substr(0, prefix.size()));
+      method.remove_prefix(prefix.size());
+      found = true;
+    }
+  }
+  const size_t suffix = method.size() < whole_size ? method.find('$', 1) : method.find("$lambda");
+  if (suffix != kNowhere) marks.Drop(kFoldClosures, method.substr(suffix));
+}
+
+// The dotted package at the start of `path`: the steps before the first that is capitalised.
+std::string_view PackageBeforeClass(std::string_view path) {
+  for (size_t step = 0; !StartsUpper(path.substr(step));) {
+    const size_t dot = path.find('.', step);
+    if (dot == kNowhere) break;
+    step = dot + 1;
+    if (StartsUpper(path.substr(step))) return path.substr(0, dot);
+  }
+  return {};
+}
+
+}  // namespace
+
+bool HasGoClosure(std::string_view name) { return !GoClosureSuffix(name).empty(); }
+
+std::string_view GoPackage(std::string_view name) {
+  const std::string_view head = UpTo(WithoutGoTypePrefix(name), "([ ");
+  return head.substr(0, head.find('.', head.rfind('/') + 1));
+}
+
+void MarkGoName(std::string_view name, NameMarks& marks) {
+  ForEachRun(WithoutGoTypePrefix(name), "./-~%",
+             [&](std::string_view run) { MarkImportPath(run, marks); });
+  size_t depth = 0;
+  size_t opened = 0;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (name[i] == '[' && depth++ == 0) opened = i;
+    if (name[i] == ']' && depth > 0 && --depth == 0 && opened > 0 && IsWordByte(name[opened - 1])) {
+      marks.Drop(kNoGenerics, name.substr(opened, i + 1 - opened));
+    }
+  }
+  marks.Drop(kFoldClosures, GoClosureSuffix(name));
+}
+
+std::string_view JavaPackage(std::string_view name) {
+  // A hidden class's name, such as `Foo$$Lambda$1/0x0800`, has a slash that ends no package.
+  const std::string_view head = UpTo(name, "(<[ :");
+  const size_t slash = head.rfind('/');
+  const bool is_hidden = slash != kNowhere && IsNumber(head.substr(slash + 1, 1));
+  const std::string_view path = is_hidden ? head.substr(0, slash) : head;
+  if (Contains(path, "/")) return path.substr(0, path.rfind('/'));
+  const bool ends_in_method = !is_hidden && !name.substr(head.size()).starts_with("::");
+  return PackageBeforeClass(ends_in_method ? path.substr(0, path.rfind('.')) : path);
+}
+
+void MarkJavaName(std::string_view name, NameMarks& marks) {
+  if (const std::string_view package = JavaPackage(name); !package.empty()) {
+    marks.Drop(kShortNames, name.substr(0, package.size() + 1));
+  }
+  const std::string_view head = UpTo(name, "(");
+  // What follows a signature, if anything, is a line number.
+  const std::string_view signature = UpTo(name.substr(head.size()), ":");
+  marks.Drop(kNoArgs, signature);
+  ForEachRun(signature, "./", [&](std::string_view type) {
+    const std::string_view package = Contains(type, "/") ? "" : PackageBeforeClass(type);
+    if (!package.empty()) marks.Drop(kShortNames, type.substr(0, package.size() + 1));
+  });
+  ForEachRun(head, "-", [&](std::string_view word) { MarkJvmLambda(word, marks); });
+  // The class that the JVM makes for a lambda does not tell its maker, but its numbers, which
+  // differ from run to run, can go.
+  const std::string_view numbers = After(head, "$$Lambda");
+  const size_t method = Contains(numbers, "::") ? numbers.find("::") : numbers.rfind('.');
+  marks.Drop(kFoldClosures, numbers.substr(0, method));
+}
+
+void MarkScriptName(std::string_view name, NameMarks& marks) {
+  const std::string_view file = name.starts_with('/') ? UpTo(name, " ") : FileInName(name);
+  marks.Drop(kShortNames, file.substr(0, file.rfind('/') + 1));
+  for (const std::string_view closure :
+       {".<locals>.<lambda>", ".<locals>.<genexpr>", ".<locals>.<listcomp>", ".<locals>.<dictcomp>",
+        ".<locals>.<setcomp>"}) {
+    for (size_t at = name.find(closure); at != kNowhere; at = name.find(closure, at + 1)) {
+      marks.Drop(kFoldClosures, name.substr(at, closure.size()));
+    }
+  }
+}
+
+}  // namespace unspool

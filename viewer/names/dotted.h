@@ -1,0 +1,23 @@
+// Names whose parts are joined by dots and slashes.
+#pragma once
+
+#include <string_view>
+
+#include "viewer/names/marks.h"
+
+namespace unspool {
+
+void MarkGoName(std::string_view name, NameMarks& marks);
+void MarkJavaName(std::string_view name, NameMarks& marks);
+// A function with or without its file, or a library's path.
+void MarkScriptName(std::string_view name, NameMarks& marks);
+
+bool HasGoClosure(std::string_view name);
+
+// The import path, such as `net/http`.
+std::string_view GoPackage(std::string_view name);
+
+// As the name spells it, with dots or with slashes. Empty for the default package.
+std::string_view JavaPackage(std::string_view name);
+
+}  // namespace unspool

@@ -1,0 +1,107 @@
+#include "viewer/names/language.h"
+
+#include "viewer/names/dotted.h"
+#include "viewer/names/scan.h"
+
+namespace unspool {
+namespace {
+
+// `head` is the name up to its first bracket or space, and has a dot or a slash.
+Language LanguageOfDottedName(std::string_view name, std::string_view head) {
+  if (StartsWithAny(head, {"/", "./", "../"}) || Contains(head, ".so.") || head.ends_with(".so") ||
+      Contains(head, ".so+0x") || Contains(name, ".<locals>.")) {
+    return Language::kOther;
+  }
+  if (ContainsAny(name, {".<init>", ".<clinit>", "$$Lambda", "lambda$", "$anonfun$"})) {
+    return Language::kJava;
+  }
+  const std::string_view first = UpTo(head, "./");
+  const std::string_view rest = name.substr(head.size());
+  const bool is_called = rest.starts_with('(') && !head.ends_with('.');
+  if (Contains(head, "/")) {
+    // A class starts with a capital, where a Go package does not.
+    const bool is_class = StartsUpper(After(head, "/")) || Contains(head, "$");
+    return is_class || is_called ? Language::kJava : Language::kGo;
+  }
+  if (is_called) return Language::kJava;
+  if (EndsWithAny(head, {".cold", ".localalias"}) ||
+      ContainsAny(head, {".isra.", ".part.", ".constprop.", ".cold.", ".lto_priv.", ".llvm."})) {
+    return Language::kNative;
+  }
+  const bool is_go_package = first == "main" || IsGoStandardPackage(first);
+  // `io.netty.Channel.read` has more than one package before its class.
+  const std::string_view package = JavaPackage(head);
+  const bool has_long_package = package.size() > first.size();
+  if (StartsWithAny(rest, {"(", "["}) || StartsWithAny(head, {"type:.", "type.."}) ||
+      HasGoClosure(name) || (is_go_package && !(has_long_package && first != "main"))) {
+    return Language::kGo;
+  }
+  const bool has_java_method = !StartsUpper(After(head, "."));
+  return has_long_package || (!package.empty() && has_java_method) ? Language::kJava
+                                                                   : Language::kOther;
+}
+
+}  // namespace
+
+Language LanguageOfName(std::string_view name) {
+  if (const std::string_view file = FileInName(name); !file.empty()) {
+    const Language language = LanguageOfFile(file);
+    const bool is_script = language == Language::kPython || language == Language::kJavaScript;
+    return is_script ? language : Language::kOther;
+  }
+  const std::string_view head = UpTo(name, "(<[ ");
+  const std::string_view before_scope = head.substr(0, head.find("::"));
+  const bool is_dotted = before_scope.find_first_of("./") != kNowhere;
+  if (is_dotted && !head.starts_with("operator/") && !ContainsAny(head, {"$LT$", "$u20$"})) {
+    return LanguageOfDottedName(name, head);
+  }
+  const std::string_view last = UpTo(After(name, "::"), ".");
+  const bool has_hash = last.size() == 17 && last[0] == 'h' && IsHexNumber(last.substr(1));
+  const bool is_rust = has_hash || (name.starts_with('<') && Contains(name, ">::")) ||
+                       StartsWithAny(name, {"core::", "alloc::"}) ||
+                       ContainsAny(name, {"::{{", "::{closure", "::{impl#", "::<impl "});
+  return is_rust ? Language::kRust : Language::kNative;
+}
+
+Language LanguageOfFile(std::string_view path) {
+  if (path.ends_with(".rs")) return Language::kRust;
+  if (path.ends_with(".go")) return Language::kGo;
+  if (EndsWithAny(path, {".java", ".kt", ".scala", ".groovy", ".clj"})) return Language::kJava;
+  if (path.ends_with(".py") || StartsWithAny(path, {"<frozen ", "<string>", "<stdin>"})) {
+    return Language::kPython;
+  }
+  if (EndsWithAny(path, {".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx"}) ||
+      StartsWithAny(path, {"node:", "http://", "https://", "file://"})) {
+    return Language::kJavaScript;
+  }
+  if (EndsWithAny(path, {".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".tcc"})) {
+    return Language::kNative;
+  }
+  return Language::kOther;
+}
+
+std::string_view FileInName(std::string_view name) {
+  const bool is_bracketed = name.ends_with(')');
+  const std::string_view place =
+      is_bracketed ? After(name.substr(0, name.size() - 1), " (") : After(name, " ");
+  std::string_view file = place;
+  for (int numbers = 0; numbers < 2 && IsNumber(After(file, ":")); ++numbers) {
+    file = file.substr(0, file.rfind(':'));
+  }
+  if (file.find_first_of("()") != kNowhere || Contains(file, "::")) return {};
+  const bool has_line = file.size() < place.size();
+  return has_line || LanguageOfFile(file) != Language::kOther ? file : std::string_view();
+}
+
+bool IsGoStandardPackage(std::string_view path) {
+  return IsAnyOf(
+      UpTo(path, "/"),
+      {"archive",  "bufio",   "bytes",   "cmp",      "compress", "container", "context", "crypto",
+       "database", "debug",   "embed",   "encoding", "errors",   "expvar",    "flag",    "fmt",
+       "go",       "hash",    "html",    "image",    "index",    "internal",  "io",      "iter",
+       "log",      "maps",    "math",    "mime",     "net",      "os",        "path",    "plugin",
+       "reflect",  "regexp",  "runtime", "slices",   "sort",     "strconv",   "strings", "sync",
+       "syscall",  "testing", "text",    "time",     "unicode",  "unique",    "vendor",  "weak"});
+}
+
+}  // namespace unspool
