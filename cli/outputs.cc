@@ -1,0 +1,28 @@
+#include "cli/outputs.h"
+
+#include "base/status_macros.h"
+#include "formats/read_profile.h"
+#include "viewer/flame_svg.h"
+
+namespace unspool {
+
+absl::StatusOr<Output> Output::Open(const std::string& path, std::optional<OutputFormat> format) {
+  if (!format) {
+    ASSIGN_OR_RETURN(format, OutputFormatOfPath(path));
+  }
+  ASSIGN_OR_RETURN(auto file, OutputFile::Open(path));
+  return Output(*format, std::move(file));
+}
+
+absl::Status Output::Write(const Profile& profile, const OutputOptions& options) {
+  if (format_ == OutputFormat::kSvg) {
+    const TypeId type = options.type.value_or(profile.default_type);
+    const bool compares = !options.type && profile.types[type].name == kAfterType;
+    WriteFlameSvg(profile, type, compares ? profile.FindType(kBeforeType) : std::nullopt, *file_);
+  } else {
+    RETURN_IF_ERROR(WriteProfile(profile, format_, options, *file_));
+  }
+  return file_->Commit();
+}
+
+}  // namespace unspool

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "formats/output_file.h"
+#include "formats/write_profile.h"
+
+namespace unspool {
+
+struct OutputOptions : WriteOptions {
+  bool with_source = false;  // A page carries the source files that the profile names.
+};
+
+// A file of any format. It is opened before the work that fills it, so that a bad path is refused
+// early, and it appears whole or not at all.
+class Output {
+ public:
+  // `path` may be "-". Without a format, its ending gives one.
+  static absl::StatusOr<Output> Open(const std::string& path,
+                                     std::optional<OutputFormat> format = std::nullopt);
+
+  OutputFormat format() const { return format_; }
+  const OutputFile& file() const { return *file_; }
+
+  // Call it once. A profile with the types `before` and `after` is drawn as a comparison, unless
+  // the options pick one type.
+  absl::Status Write(const Profile& profile, const OutputOptions& options = {});
+
+ private:
+  Output(OutputFormat format, std::unique_ptr<OutputFile> file)
+      : format_(format), file_(std::move(file)) {}
+
+  OutputFormat format_;
+  std::unique_ptr<OutputFile> file_;
+};
+
+}  // namespace unspool

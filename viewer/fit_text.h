@@ -1,0 +1,15 @@
+// Making users' text printable, and no wider than so many columns.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace unspool {
+
+// Puts an ellipsis in place of its middle if it must.
+std::string FitText(std::string_view text, size_t columns);
+
+// First gives up a function's paths, arguments and type parameters, which tell the least.
+std::string FitName(std::string_view name, size_t columns);
+
+}  // namespace unspool

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "formats/byte_sink.h"
+#include "formats/profile.h"
+
+namespace unspool {
+
+// A flame graph with no script and no outside reference, coloured by library or package. With a
+// baseline, the widths are still those of `type`, and a colour shows how a frame's share changed.
+void WriteFlameSvg(const Profile& profile, TypeId type, std::optional<TypeId> baseline,
+                   ByteSink& sink);
+
+}  // namespace unspool
