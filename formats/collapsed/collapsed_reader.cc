@@ -1,0 +1,157 @@
+#include "formats/collapsed/collapsed_reader.h"
+
+#include <algorithm>
+
+#include "base/status_macros.h"
+#include "formats/collapsed/syntax.h"
+#include "formats/import/amounts.h"
+#include "formats/import/limits.h"
+#include "formats/import/lines.h"
+#include "formats/import/stack_interner.h"
+#include "formats/profile_builder.h"
+#include "formats/units.h"
+
+namespace unspool {
+namespace {
+
+bool HasSeparator(std::string_view text) { return text.find(';') != std::string_view::npos; }
+
+bool CarriesNothing(std::string_view line) { return line.empty() || IsCollapsedComment(line); }
+
+// Removes the count from the end of `line`, if it ends in one.
+std::optional<Amount> TakeCount(std::string_view& line) { return ParseAmount(TakeLastWord(line)); }
+
+// The number of a first line such as "CPU profile, March 2024", or 0. It would pass for a stack of
+// one frame, but it has several words, stands apart from the stacks, and starts none of them.
+size_t FindTitleLine(std::string_view text) {
+  LineReader lines(text);
+  std::optional<std::string_view> first = lines.Next();
+  while (first && CarriesNothing(*first)) first = lines.Next();
+  const size_t number = lines.number();
+  if (!first || HasSeparator(*first) || !TakeCount(*first)) return 0;
+  std::string_view words = *first;
+  if (ParseAmount(TakeLastWord(words)) || words.empty()) return 0;
+
+  std::string_view second = lines.Next().value_or("0");
+  if (TakeCount(second)) return 0;
+  bool has_stacks = false;
+  while (const std::optional<std::string_view> line = lines.Next()) {
+    if (line->starts_with(*first)) return 0;
+    has_stacks = has_stacks || HasSeparator(*line);
+  }
+  return has_stacks ? number : 0;
+}
+
+// Nothing announces a before/after pair but that every line with a count has two.
+bool HasTwoCounts(std::string_view text, size_t title_line) {
+  bool any = false;
+  LineReader lines(text);
+  while (std::optional<std::string_view> line = lines.Next()) {
+    if (CarriesNothing(*line) || lines.number() == title_line || !TakeCount(*line)) continue;
+    if (!TakeCount(*line)) return false;
+    any = true;
+  }
+  return any;
+}
+
+// Where the first frame ends. The `;` of a Rust array type, `f<[u8; 4]>`, separates nothing.
+size_t FirstFrameSize(std::string_view stack) {
+  size_t scanned = 0;
+  ptrdiff_t open_brackets = 0;
+  while (true) {
+    const size_t end = std::min(stack.find(';', scanned), stack.size());
+    if (end + 1 >= stack.size() || stack[end + 1] != ' ') return end;
+    const std::string_view part = stack.substr(scanned, end - scanned);
+    open_brackets += std::ranges::count(part, '[') - std::ranges::count(part, ']');
+    if (open_brackets <= 0) return end;
+    scanned = end + 1;
+  }
+}
+
+class CollapsedReader {
+ public:
+  absl::StatusOr<LoadedProfile> Read(std::string_view text) {
+    const size_t title_line = FindTitleLine(text);
+    if (HasTwoCounts(text, title_line)) {
+      profile_.AddType({std::string(kBeforeType), kCountUnit});
+      profile_.default_type = profile_.AddType({std::string(kAfterType), kCountUnit});
+    } else {
+      profile_.AddType({kSamplesType, kCountUnit});
+    }
+    counts_.resize(profile_.types.size());
+
+    SkippedLines skipped;
+    LineReader lines(text);
+    while (std::optional<std::string_view> line = lines.Next()) {
+      if (CarriesNothing(*line)) continue;
+      if (lines.number() == title_line || !TakeCounts(*line)) {
+        skipped.Add(lines.number());
+        continue;
+      }
+      ASSIGN_OR_RETURN(const StackId stack, AddStack(*line));
+      profile_.samples.Add({.stack = stack});
+    }
+    if (!IsPlausible(skipped.count())) return absl::NotFoundError("no collapsed stacks");
+    skipped.Report("not a stack followed by a count", loaded_.warnings);
+    RETURN_IF_ERROR(StoreAmounts(counts_, loaded_));
+    return std::move(loaded_);
+  }
+
+ private:
+  bool TakeCounts(std::string_view& line) {
+    for (auto column = counts_.rbegin(); column != counts_.rend(); ++column) {
+      const std::optional<Amount> count = TakeCount(line);
+      if (!count) return false;  // Only ever at the first: HasTwoCounts saw to that.
+      column->push_back(*count);
+    }
+    return true;
+  }
+
+  absl::StatusOr<StackId> AddStack(std::string_view stack) {
+    frames_.clear();
+    while (!stack.empty() && frames_.size() <= kMaxImportedDepth) {
+      const size_t size = FirstFrameSize(stack);
+      if (size > 0) frames_.push_back(FrameNamed(stack.substr(0, size)));
+      stack.remove_prefix(std::min(size + 1, stack.size()));
+    }
+    has_deep_stack_ = has_deep_stack_ || frames_.size() > 1;
+    return stacks_.Add(frames_);
+  }
+
+  FrameId FrameNamed(std::string_view name) {
+    const auto [entry, added] = frames_by_text_.try_emplace(name);
+    if (!added) return entry->second;
+    FrameKind kind = FrameKind::kNative;
+    for (const KindSuffix& suffix : kKindSuffixes) {
+      if (name.size() > suffix.text.size() && name.ends_with(suffix.text)) {
+        name.remove_suffix(suffix.text.size());
+        kind = suffix.kind;
+        break;
+      }
+    }
+    return entry->second = builder_.AddNamedFrame(name, kind);
+  }
+
+  // Prose, logs and tables have the odd line that ends in a number too.
+  bool IsPlausible(size_t skipped) const {
+    const size_t read = profile_.samples.size();
+    return !profile_.frames.empty() && skipped <= (has_deep_stack_ ? 2 * read + 10 : read);
+  }
+
+  LoadedProfile loaded_ = {.format = "collapsed"};
+  Profile& profile_ = loaded_.profile;
+  ProfileBuilder builder_{profile_};
+  StackInterner stacks_{profile_};
+  absl::flat_hash_map<std::string_view, FrameId> frames_by_text_;
+  std::vector<std::vector<Amount>> counts_;  // A column for each type.
+  std::vector<FrameId> frames_;              // Of the current line.
+  bool has_deep_stack_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<LoadedProfile> ReadCollapsed(std::string_view text) {
+  return CollapsedReader().Read(text);
+}
+
+}  // namespace unspool

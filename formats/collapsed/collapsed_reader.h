@@ -1,0 +1,11 @@
+#pragma once
+
+#include "formats/read_profile.h"
+
+namespace unspool {
+
+// Lines of `root;...;leaf COUNT`. Nothing marks this format, so it is tried last, and text that is
+// mostly something else gives a NotFound error.
+absl::StatusOr<LoadedProfile> ReadCollapsed(std::string_view text);
+
+}  // namespace unspool

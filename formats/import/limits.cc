@@ -1,0 +1,49 @@
+#include "formats/import/limits.h"
+
+#include "absl/strings/str_cat.h"
+
+namespace unspool {
+namespace {
+
+absl::Status PastLimit(const char* what, size_t limit, const char* rest) {
+  return absl::OutOfRangeError(absl::StrCat(what, " the limit of ", limit, rest));
+}
+
+}  // namespace
+
+absl::Status InputTooLargeError() {
+  return PastLimit("it is larger than", kMaxInputBytes >> 30, " GiB; split it into several files");
+}
+
+absl::Status InflatedTooLargeError() {
+  return PastLimit("it decompresses to more than", kMaxInflatedBytes >> 30, " GiB");
+}
+
+absl::Status StackTooDeepError() {
+  return PastLimit("a stack is deeper than", kMaxImportedDepth, " frames");
+}
+
+absl::Status TreeTooLargeError() {
+  return PastLimit("its call tree is larger than", kMaxStackNodes, " nodes");
+}
+
+absl::Status TooManyTypesError() {
+  return PastLimit("it has more than", kMaxSampleTypes, " sample types");
+}
+
+absl::Status ValuesTooLargeError() {
+  return PastLimit("the values add up to more than", INT64_MAX, "");
+}
+
+absl::Status CheckTotals(const Profile& profile) {
+  for (const std::vector<int64_t>& column : profile.samples.values) {
+    uint64_t total = 0;
+    for (const int64_t value : column) {
+      total += value < 0 ? -static_cast<uint64_t>(value) : value;
+      if (total > INT64_MAX) return ValuesTooLargeError();
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace unspool

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "formats/write_profile.h"
+
+namespace unspool {
+
+// Gzipped, with every sample type. Samples that differ only in time become one.
+absl::Status WritePprof(const Profile& profile, const WriteOptions& options, ByteSink& sink);
+
+}  // namespace unspool
