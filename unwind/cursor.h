@@ -65,13 +65,13 @@ class Cursor {
   VirtualAddress lookup_address() const { return pc() - (pc_is_return_address_ ? 1 : 0); }
 
   std::optional<uint64_t> Get(Register name) const {
-    if ((unknown_ & Bit(name)) != 0) return std::nullopt;
+    if ((unknown_ & RegisterBit(name)) != 0) return std::nullopt;
     return registers_[name];
   }
 
   void Set(Register name, std::optional<uint64_t> value) {
     registers_[name] = value.value_or(0);
-    unknown_ = value ? unknown_ & ~Bit(name) : unknown_ | Bit(name);
+    unknown_ = value ? unknown_ & ~RegisterBit(name) : unknown_ | RegisterBit(name);
   }
 
   // Moves to a caller. Other registers stay as they are.
@@ -88,8 +88,6 @@ class Cursor {
   }
 
  private:
-  static constexpr uint32_t Bit(Register name) { return 1u << static_cast<unsigned>(name); }
-
   Registers registers_;
   uint32_t unknown_ = 0;
   bool pc_is_return_address_ = false;

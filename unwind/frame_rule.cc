@@ -5,13 +5,17 @@
 
 namespace unspool {
 
-bool FrameRule::SetSaved(size_t i, int64_t offset) {
-  if (offset % kWordSize != 0 || offset > -2 * kWordSize || offset < -UINT8_MAX * kWordSize) {
-    return false;
-  }
+FrameRule FrameRule::FromFrameRecord() {
+  FrameRule rule{.cfa_base = Register::kRbp, .operand = kFrameRecordSize, .has_frame_record = true};
+  rule.saved.fill(kLost);
+  rule.SetSaved(0, -kFrameRecordSize);
+  return rule;
+}
+
+void FrameRule::SetSaved(size_t i, int64_t offset) {
+  if (offset % kWordSize != 0 || offset > -2 * kWordSize || offset < -UINT8_MAX * kWordSize) return;
   saved[i] = -offset / kWordSize;
   deepest_slot = std::max(deepest_slot, saved[i]);
-  return true;
 }
 
 std::optional<FrameRule> FrameRule::Simplify(const CfiRow& row) {
@@ -29,14 +33,16 @@ std::optional<FrameRule> FrameRule::Simplify(const CfiRow& row) {
   int registers_with_rules = 1;
   for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
     const RegisterRule& where = row[kCalleeSaved[i]];
-    if (where.kind == Where::kAtOffset && rule.SetSaved(i, where.operand)) ++registers_with_rules;
+    if (where.kind == Where::kUndefined) rule.saved[i] = kLost;
+    if (where.kind == Where::kAtOffset) rule.SetSaved(i, where.operand);
+    if (rule.saved[i] != kUnchanged) ++registers_with_rules;
   }
   const auto has_rule = [](const RegisterRule& where) { return where.kind != Where::kSameValue; };
   if (std::count_if(row.registers.begin(), row.registers.end(), has_rule) != registers_with_rules) {
     return std::nullopt;
   }
   rule.has_frame_record =
-      rule.cfa_base == Register::kRbp && rule.operand == 2 * kWordSize && rule.saved[0] == 2;
+      rule.cfa_base == Register::kRbp && rule.operand == kFrameRecordSize && rule.saved[0] == 2;
   return rule;
 }
 

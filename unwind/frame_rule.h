@@ -16,9 +16,11 @@ struct FrameRule {
     kSimple,         // The CFA is a register plus `operand`; the return address is just below it.
     kGeneral,        // The table's row number `operand`.
     kSignalReturn,   // The kernel's signal frame is at the stack pointer.
+    kFramePointer,   // Nothing is known, so a frame pointer is tried.
     kAfterClone,     // In the new thread, the outermost frame; in its parent, as kSimple.
     kGoSystemStack,  // Go left a goroutine's stack here; as kSimple once back on it.
     kGoMoreStack,    // Go left a goroutine in a function's prologue.
+    kGoCallback,     // Go left C code on the system stack here; as kSimple once back on it.
     kFiberEntry,     // The outermost frame, at a return address that no call pushed.
     kLastFrame,      // The walk ends with this frame, for the reason in `operand`.
     kNotAFrame,      // The walk ends before this frame, likewise.
@@ -33,8 +35,11 @@ struct FrameRule {
   // Nothing if the row needs the general path.
   static std::optional<FrameRule> Simplify(const CfiRow& row);
 
-  // Records that kCalleeSaved[i] is at this offset from the CFA, or returns false if no slot is.
-  bool SetSaved(size_t i, int64_t offset);
+  // The rule of a function that has pushed rbp and copied rsp to it. Other registers are lost.
+  static FrameRule FromFrameRecord();
+
+  // Records that kCalleeSaved[i] is at this offset from the CFA, unless no slot is there.
+  void SetSaved(size_t i, int64_t offset);
 
   StackEnd end() const { return static_cast<StackEnd>(operand); }
 
@@ -43,13 +48,15 @@ struct FrameRule {
   // For each of kCalleeSaved, how many words below the CFA it is.
   std::array<uint8_t, kCalleeSaved.size()> saved{};
   int32_t operand = kWordSize;
-  uint8_t deepest_slot = 1;
+  uint8_t deepest_slot = 1;  // The largest of `saved`, or the return address's.
   bool saves_in_red_zone : 1 = false;
   // The frame pointer points to the caller's, and the return address follows that.
   bool has_frame_record : 1 = false;
   bool guessed : 1 = false;
   // The caller did not call: a runtime made it look so, between two of its instructions.
   bool interrupts_caller : 1 = false;
+  // The thread has given up the goroutine for which it entered the system stack.
+  bool drops_goroutine : 1 = false;
 
  private:
   static FrameRule Ending(Kind kind, StackEnd end) {

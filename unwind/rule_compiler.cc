@@ -1,20 +1,80 @@
 #include "unwind/rule_compiler.h"
 
+#include "unwind/go_rules.h"
+#include "unwind/x86_64_code_analysis.h"
+#include "unwind/x86_64_landmarks.h"
+
 namespace unspool {
+
+const GoTable* RuleCompiler::go_table() {
+  if (!std::exchange(looked_for_go_, true)) go_table_ = GoTable::Find(elf_);
+  return go_table_ ? &*go_table_ : nullptr;
+}
+
+bool RuleCompiler::IsDescribedFrame(ElfAddress function) const {
+  return PushesFrameRecord(elf_, function) && fdes_.Find(function);
+}
+
+FrameRule RuleCompiler::FromRow(const CfiRow& row) {
+  if (const std::optional<FrameRule> rule = FrameRule::Simplify(row)) return *rule;
+  rows_.push_back(row);
+  return {.kind = FrameRule::Kind::kGeneral, .operand = static_cast<int32_t>(rows_.size() - 1)};
+}
+
+FrameRule RuleCompiler::FromInstructions(ElfAddress pc, bool is_return_address) {
+  const ElfAddress address = pc - (is_return_address ? 1 : 0);
+  if (IsInNewThreadStub(elf_, address)) return FrameRule::LastFrame(StackEnd::kWhole);
+  const CodeAnalysis analysis(elf_, CodeAnalysis::Calls::kAligned);
+  std::optional<CfiRow> row = analysis.RowFromEpilogue(pc, is_return_address);
+  // Old linkers give a library the entry point of whatever function comes first, and that returns.
+  if (IsInEntryStub(elf_, address) && (!row || !analysis.RowFromEpilogue(elf_.entry(), false))) {
+    return FrameRule::LastFrame(StackEnd::kWhole);
+  }
+  if (!row) row = analysis.RowFromPrologue(pc, is_return_address);
+  FrameRule rule = row ? FromRow(*row) : FrameRule{.kind = FrameRule::Kind::kFramePointer};
+  if (rule.kind == FrameRule::Kind::kSimple && !is_return_address && IsJustAfterClone(elf_, pc)) {
+    rule.kind = FrameRule::Kind::kAfterClone;
+  }
+  rule.guessed = true;
+  return rule;
+}
+
+// A return address that no call pushed was planted at the base of a stack, or else is rubbish.
+FrameRule RuleCompiler::AtUncalledAddress(ElfAddress pc) {
+  const std::optional<Fde> fde = fdes_.Find(pc);
+  bool is_planted = false;
+  if (const std::optional<CfiRow> row = fde ? interpreter_.RowAt(*fde, pc) : std::nullopt) {
+    if (row->is_signal_frame) return FromRow(*row);
+    is_planted = (*row)[Register::kRip].kind == RegisterRule::Kind::kUndefined;
+  }
+  // What a fiber's function returns to has nowhere to return to itself.
+  if (!is_planted && (!fde || fde->range.start == pc)) {
+    constexpr uint64_t kLongestStub = 64;
+    const ElfRange bounds = fde ? fde->range : ElfRange{pc, pc + kLongestStub};
+    is_planted = CodeAnalysis(elf_, CodeAnalysis::Calls::kAligned).EndsInCall(bounds);
+  }
+  return is_planted ? FrameRule{.kind = FrameRule::Kind::kFiberEntry}
+                    : FrameRule::NotAFrame(StackEnd::kBadFrame);
+}
 
 FrameRule RuleCompiler::Compile(ElfAddress pc, bool is_return_address) {
   if (!elf_.is_64_bit()) return FrameRule::LastFrame(StackEnd::kUnsupportedAbi);
+  if (IsSignalReturn(elf_, pc, is_return_address)) return {.kind = FrameRule::Kind::kSignalReturn};
+  if (const GoTable* table = go_table()) {
+    if (const auto rule = CompileGoRule(elf_, *table, pc, is_return_address)) return *rule;
+  }
+  if (is_return_address) {
+    // The function before it may well end with a call.
+    if (IsStartContext(elf_, pc) && fdes_.FunctionAt(pc).value_or(ElfRange{pc}).start == pc) {
+      return {.kind = FrameRule::Kind::kFiberEntry};
+    }
+    if (!CallBefore(elf_, pc)) return AtUncalledAddress(pc);
+  }
   const ElfAddress address = pc - (is_return_address ? 1 : 0);
   const std::optional<Fde> fde = fdes_.Find(address);
-  if (!fde) {
-    const bool is_entry_stub = address - elf_.entry() < 64;
-    return FrameRule::LastFrame(is_entry_stub ? StackEnd::kWhole : StackEnd::kNoUnwindInfo);
-  }
+  if (!fde) return FromInstructions(pc, is_return_address);
   const std::optional<CfiRow> row = interpreter_.RowAt(*fde, address);
-  if (!row) return FrameRule::LastFrame(StackEnd::kBadFrame);
-  if (const std::optional<FrameRule> rule = FrameRule::Simplify(*row)) return *rule;
-  rows_.push_back(*row);
-  return {.kind = FrameRule::Kind::kGeneral, .operand = static_cast<int32_t>(rows_.size() - 1)};
+  return row ? FromRow(*row) : FrameRule::LastFrame(StackEnd::kBadFrame);
 }
 
 }  // namespace unspool

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/elf/fde_index.h"
+#include "base/elf/go_table.h"
 #include "unwind/cfi_interpreter.h"
 #include "unwind/frame_rule.h"
 
@@ -17,10 +18,20 @@ class RuleCompiler {
   FrameRule Compile(ElfAddress pc, bool is_return_address);
   const CfiRow& RowOf(const FrameRule& rule) const { return rows_[rule.operand]; }
 
+  // Whether the function has call frame information, and pushes a frame record.
+  bool IsDescribedFrame(ElfAddress function) const;
+
  private:
+  FrameRule FromRow(const CfiRow& row);
+  FrameRule FromInstructions(ElfAddress pc, bool is_return_address);
+  FrameRule AtUncalledAddress(ElfAddress pc);
+  const GoTable* go_table();
+
   const ElfFile& elf_;
   FdeIndex fdes_;
   CfiInterpreter interpreter_;
+  bool looked_for_go_ = false;
+  std::optional<GoTable> go_table_;
   std::deque<CfiRow> rows_;
 };
 

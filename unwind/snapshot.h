@@ -15,10 +15,13 @@ struct StackPiece {
   ByteSpan bytes;
 };
 
-// Where a goroutine stopped when its thread moved to the system stack: `g.m.curg.sched`.
+// Where a thread of a Go program last left each of its two stacks.
 struct SuspendedGoroutine {
-  VirtualAddress sp;  // Zero if the thread is working for no goroutine.
+  // `m.curg.sched`. Both are zero unless the thread is away from a goroutine that it works for.
+  VirtualAddress sp;
   VirtualAddress pc;
+  // `m.g0.sched.sp`. While C code has called back into Go, its frames lie above this.
+  VirtualAddress system_sp;
 };
 
 // All that a sampler took from one thread. It owns nothing.

@@ -77,7 +77,7 @@ ExpressionResult RecoverRegister(const CfiRow& row, Register name, uint64_t cfa,
 
 }  // namespace
 
-StepResult StepByRule(const FrameRule& rule, Cursor& cursor) {
+StepResult StepByRuleInGeneral(const FrameRule& rule, Cursor& cursor) {
   const std::optional<uint64_t> base = cursor.Get(rule.cfa_base);
   if (!base) return StackEnd::kBadFrame;
   const VirtualAddress cfa = VirtualAddress(*base) + rule.operand;
@@ -132,8 +132,13 @@ StepResult StepByRow(const CfiRow& row, uint64_t load_bias, Cursor& cursor) {
 
 StepResult StepOverSignalFrame(Cursor& cursor) {
   using SavedRegisters = std::array<uint64_t, kSignalContextOrder.size()>;
-  const auto saved = cursor.stack().Read<SavedRegisters>(cursor.sp() + kSignalContextOffset);
-  if (!saved) return StackEnd::kCopyExhausted;
+  const VirtualAddress context = cursor.sp() + kSignalContextOffset;
+  const auto saved = cursor.stack().Read<SavedRegisters>(context);
+  // It follows the flags. The kernel restores rsp before rip, and a sample may fall in between.
+  const auto code_segment = cursor.stack().Read<uint16_t>(context + sizeof *saved + kWordSize);
+  if (!saved || !code_segment) return StackEnd::kCopyExhausted;
+  constexpr uint16_t kUserCodeSegment = 0x33;
+  if (code_segment != kUserCodeSegment) return StackEnd::kBadFrame;
   for (size_t i = 0; i < saved->size(); ++i) cursor.Set(kSignalContextOrder[i], (*saved)[i]);
   cursor.ResumeAt(cursor.pc(), cursor.sp());
   return std::nullopt;

@@ -1,6 +1,7 @@
 #include "unwind/unwind_table.h"
 
 #include "unwind/rule_compiler.h"
+#include "unwind/x86_64_instruction.h"
 
 namespace unspool {
 
@@ -10,6 +11,16 @@ UnwindTable::UnwindTable(std::shared_ptr<const ElfFile> elf)
 UnwindTable::~UnwindTable() = default;
 
 const CfiRow& UnwindTable::RowOf(const FrameRule& rule) const { return compiler_->RowOf(rule); }
+
+bool UnwindTable::ReturnsFromDescribedFrame(ElfAddress return_address) const {
+  const std::optional<Instruction> call = CallBefore(*elf_, return_address);
+  return call && call->target && compiler_->IsDescribedFrame(*call->target);
+}
+
+bool UnwindTable::ReturnsFromIndirectCall(ElfAddress return_address) const {
+  const std::optional<Instruction> call = CallBefore(*elf_, return_address);
+  return call && !call->target;
+}
 
 FrameRule UnwindTable::Compile(ElfAddress pc, bool is_return_address) {
   FrameRule rule = compiler_->Compile(pc, is_return_address);

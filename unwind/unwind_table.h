@@ -32,6 +32,12 @@ class UnwindTable {
   // The row of a kGeneral rule.
   const CfiRow& RowOf(const FrameRule& rule) const;
 
+  // Whether this return address follows a direct call to a function that has unwind rules and
+  // pushes a frame record. A record that holds the address is then that function's.
+  bool ReturnsFromDescribedFrame(ElfAddress return_address) const;
+  // Whether it follows a call through a register or memory, as a call into generated code must.
+  bool ReturnsFromIndirectCall(ElfAddress return_address) const;
+
  private:
   FrameRule Compile(ElfAddress pc, bool is_return_address);
 

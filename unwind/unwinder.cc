@@ -1,38 +1,158 @@
 #include "unwind/unwinder.h"
 
+#include "unwind/frame_pointers.h"
 #include "unwind/frame_stepper.h"
+#include "unwind/go_stacks.h"
 #include "unwind/steps.h"
 #include "unwind/unwind_table.h"
 
 namespace unspool {
+namespace {
+
+// One sample's walk. Each step adds the frame at the cursor, if it is one, and moves to its caller.
+class Walk {
+ public:
+  Walk(const Snapshot& snapshot, const AddressSpace& space, std::vector<UnwoundFrame>& frames,
+       FrameStepper* stepper)
+      : snapshot_(snapshot),
+        space_(space),
+        frames_(frames),
+        stepper_(stepper),
+        embedded_code_(stepper != nullptr ? stepper->embedded_code() : VirtualRange()),
+        cursor_(snapshot),
+        go_stacks_(snapshot.goroutine) {}
+
+  UnwindResult Run(size_t frame_limit) {
+    // Only a change of stack keeps the stack pointer from rising, or else a cycle.
+    constexpr int kMostStackChanges = 256;
+    int stack_changes = 0;
+    StepResult end;
+    while (!end && frames_.size() < frame_limit) {
+      const VirtualAddress sp = cursor_.sp();
+      end = Step();
+      if (!end && cursor_.sp() <= sp && ++stack_changes > kMostStackChanges) {
+        end = StackEnd::kBadFrame;
+      }
+    }
+    if (frames_.size() > frame_limit) {
+      frames_.resize(frame_limit);
+      end.reset();
+    }
+    return {
+        .end = end.value_or(StackEnd::kTooDeep),
+        .guessed = guessed_,
+        .stopped_at = end == StackEnd::kUnknownCode ? cursor_.lookup_address() : VirtualAddress()};
+  }
+
+ private:
+  StepResult Step() {
+    const VirtualAddress address = cursor_.lookup_address();
+    if (region_ == nullptr || !region_->range.Contains(address)) region_ = space_.Find(address);
+    if (region_ == nullptr || region_->table == nullptr || embedded_code_.Contains(address)) {
+      return StepOutsideTables(address);
+    }
+    return StepByTable(address);
+  }
+
+  StepResult StepOutsideTables(VirtualAddress address) {
+    if (IsAtNullReturnAddress()) return StackEnd::kWhole;
+    if (stepper_ != nullptr &&
+        (region_ == nullptr || region_->is_anonymous() || embedded_code_.Contains(address))) {
+      const FrameStepper::Outcome outcome = stepper_->Step(cursor_, region_, frames_);
+      guessed_ |= outcome.guessed;
+      if (outcome.kind == FrameStepper::Outcome::Kind::kEnded) return outcome.end;
+      if (outcome.kind == FrameStepper::Outcome::Kind::kStepped) return std::nullopt;
+    }
+    if (region_ != nullptr && region_->table != nullptr) return StepByTable(address);
+    if (region_ != nullptr || frames_.empty()) AddFrame(address);
+    if (region_ == nullptr) return StackEnd::kUnknownCode;
+    if (!region_->is_anonymous()) return StackEnd::kUnreadableFile;
+    guessed_ = true;
+    return StepOverGeneratedCode(space_, cursor_);
+  }
+
+  // Many fibers end so. A zero is also the likeliest rubbish, hence the other conditions.
+  bool IsAtNullReturnAddress() const {
+    return cursor_.pc_is_return_address() && cursor_.pc() == VirtualAddress() && !guessed_ &&
+           cursor_.sp().value() % 16 == 0;
+  }
+
+  [[gnu::always_inline]] StepResult StepByTable(VirtualAddress address) {
+    const FrameRule rule =
+        region_->table->RuleAt(region_->ToElf(cursor_.pc()), cursor_.pc_is_return_address());
+    guessed_ |= rule.guessed;
+    if (rule.drops_goroutine) go_stacks_.DropGoroutine();
+    if (rule.kind != FrameRule::Kind::kSimple) return StepByUncommonRule(rule, address);
+    AddFrame(address);
+    const StepResult end = StepByRule(rule, cursor_);
+    return end ? GoBeyondCopy(*end, rule) : end;
+  }
+
+  StepResult StepByUncommonRule(const FrameRule& rule, VirtualAddress address) {
+    using enum FrameRule::Kind;
+    if (rule.kind == kNotAFrame) return rule.end();
+    const bool is_planted = rule.kind == kSignalReturn || rule.kind == kFiberEntry;
+    AddFrame(is_planted ? cursor_.pc() : address);
+    switch (rule.kind) {
+      case kGeneral:
+        return StepByRow(region_->table->RowOf(rule),
+                         region_->range.start.value() - region_->elf_start.value(), cursor_);
+      case kSignalReturn:
+        return StepOverSignalFrame(cursor_);
+      case kFramePointer:
+        return StepByFramePointer(space_, cursor_);
+      case kAfterClone:
+        return cursor_.Get(Register::kRax) == 0u ? StackEnd::kWhole : StepByRule(rule, cursor_);
+      case kGoSystemStack:
+        return OrByFramePointer(go_stacks_.LeaveSystemStack(rule, cursor_), rule);
+      case kGoCallback:
+        return OrByFramePointer(go_stacks_.LeaveCallback(rule, cursor_), rule);
+      case kGoMoreStack:
+        return go_stacks_.LeaveMoreStack(cursor_);
+      case kFiberEntry:
+        return StackEnd::kWhole;
+      default:
+        return rule.end();
+    }
+  }
+
+  // Go's frame pointer goes on pointing into the stack that was left, which was not copied.
+  StepResult OrByFramePointer(StepResult end, const FrameRule& rule) {
+    if (!end || !rule.has_frame_record) return end;
+    return GoBeyondCopy(*end, FrameRule::FromFrameRecord());
+  }
+
+  StackEnd GoBeyondCopy(StackEnd end, const FrameRule& rule) {
+    const std::optional<uint64_t> base = cursor_.Get(rule.cfa_base);
+    if (end != StackEnd::kCopyExhausted || !base || rule.interrupts_caller) return end;
+    const VirtualAddress record = VirtualAddress(*base) + rule.operand - kFrameRecordSize;
+    return FollowKernelChain(snapshot_, space_, record, frames_);
+  }
+
+  void AddFrame(VirtualAddress address) {
+    UnwoundFrame& frame = frames_.emplace_back();
+    frame.address = address;
+    frame.sp = cursor_.sp();
+    frame.region = region_;
+  }
+
+  const Snapshot& snapshot_;
+  const AddressSpace& space_;
+  std::vector<UnwoundFrame>& frames_;
+  FrameStepper* stepper_;
+  const VirtualRange embedded_code_;
+  Cursor cursor_;
+  GoStacks go_stacks_;
+  const CodeRegion* region_ = nullptr;  // Of the frame at the cursor, and most often of the next.
+  bool guessed_ = false;
+};
+
+}  // namespace
 
 UnwindResult Unwinder::Unwind(const Snapshot& snapshot, const AddressSpace& space,
                               std::vector<UnwoundFrame>& frames, FrameStepper* stepper) const {
   frames.clear();
-  Cursor cursor(snapshot);
-  while (frames.size() < frame_limit_) {
-    const VirtualAddress address = cursor.lookup_address();
-    const CodeRegion* region = space.Find(address);
-    if (stepper != nullptr && (region == nullptr || region->is_anonymous() ||
-                               stepper->embedded_code().Contains(address))) {
-      const FrameStepper::Outcome outcome = stepper->Step(cursor, region, frames);
-      if (outcome.kind == FrameStepper::Outcome::Kind::kEnded) return {outcome.end};
-      if (outcome.kind == FrameStepper::Outcome::Kind::kStepped) continue;
-    }
-    if (region != nullptr || frames.empty()) frames.push_back({address, cursor.sp(), region});
-    if (region == nullptr) return {StackEnd::kUnknownCode, false, address};
-    if (region->is_anonymous()) return {StackEnd::kNoUnwindInfo};
-    if (region->table == nullptr) return {StackEnd::kUnreadableFile};
-    const FrameRule rule =
-        region->table->RuleAt(region->ToElf(cursor.pc()), cursor.pc_is_return_address());
-    if (rule.kind == FrameRule::Kind::kLastFrame) return {rule.end()};
-    const uint64_t bias = region->range.start.value() - region->elf_start.value();
-    const StepResult end = rule.kind == FrameRule::Kind::kSimple
-                               ? StepByRule(rule, cursor)
-                               : StepByRow(region->table->RowOf(rule), bias, cursor);
-    if (end) return {*end};
-  }
-  return {StackEnd::kTooDeep};
+  return Walk(snapshot, space, frames, stepper).Run(frame_limit_);
 }
 
 }  // namespace unspool

@@ -19,7 +19,18 @@ inline constexpr unsigned kRegisterCount = 17;
 inline constexpr std::array kCalleeSaved = {Register::kRbp, Register::kRbx, Register::kR12,
                                             Register::kR13, Register::kR14, Register::kR15};
 
+constexpr uint32_t RegisterBit(Register name) { return 1u << static_cast<unsigned>(name); }
+
+// What a call may change.
+inline constexpr uint32_t kCallerSavedBits = [] {
+  uint32_t bits = RegisterBit(Register::kRip) - 1 - RegisterBit(Register::kRsp);
+  for (const Register name : kCalleeSaved) bits -= RegisterBit(name);
+  return bits;
+}();
+
 inline constexpr int kWordSize = 8;
+// What a frame pointer points to: the caller's frame pointer, then the return address.
+inline constexpr int kFrameRecordSize = 2 * kWordSize;
 
 // Where the kernel puts the interrupted registers in a `ucontext_t`, and in which order.
 inline constexpr int kSignalContextOffset = 40;

@@ -1,0 +1,88 @@
+#include "unwind/frame_pointers.h"
+
+#include "unwind/unwind_table.h"
+
+namespace unspool {
+namespace {
+
+// A return address into a file's code must follow a call. If that went to a function which we could
+// have unwound, the frame record is that function's, and to take it would leave frames out.
+bool CouldEndUndescribedFrame(const AddressSpace& space, VirtualAddress return_address) {
+  const CodeRegion* region = space.Find(return_address - 1);
+  if (region == nullptr || region->table == nullptr) return region != nullptr;
+  const ElfAddress address = region->ToElf(return_address);
+  const FrameRule::Kind kind = region->table->RuleAt(address, true).kind;
+  return kind != FrameRule::Kind::kNotAFrame && kind != FrameRule::Kind::kFiberEntry &&
+         !region->table->ReturnsFromDescribedFrame(address);
+}
+
+bool CouldReturnFromGeneratedCode(const AddressSpace& space, std::optional<uint64_t> word) {
+  const VirtualAddress return_address(word.value_or(0));
+  const CodeRegion* region = space.Find(return_address - 1);
+  if (region == nullptr) return false;
+  if (region->table == nullptr) return region->is_anonymous();
+  return region->table->ReturnsFromIndirectCall(region->ToElf(return_address));
+}
+
+// How many records the kernel passed before the one at `record`, if it came that way at all.
+std::optional<size_t> PositionInChain(const Snapshot& snapshot, VirtualAddress record) {
+  const StackMemory stack(snapshot.stack);
+  VirtualAddress link = snapshot.registers.fp();
+  for (size_t position = 0; position < snapshot.frame_pointer_chain.size(); ++position) {
+    if (link == record) return position;
+    const std::optional<uint64_t> next = stack.Read(link);
+    if (!next) break;
+    link = VirtualAddress(*next);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+StepResult StepByFramePointer(const AddressSpace& space, Cursor& cursor) {
+  const VirtualAddress record(cursor.Get(Register::kRbp).value_or(0));
+  if (record < cursor.sp() || record.value() % kWordSize != 0) return StackEnd::kNoUnwindInfo;
+  const std::optional<uint64_t> return_address = cursor.stack().Read(record + kWordSize);
+  if (!return_address) {
+    constexpr uint64_t kLargestLikelyFrame = 1 << 20;
+    return record - cursor.sp() < kLargestLikelyFrame ? StackEnd::kCopyExhausted
+                                                      : StackEnd::kNoUnwindInfo;
+  }
+  if (!CouldEndUndescribedFrame(space, VirtualAddress(*return_address))) {
+    return StackEnd::kNoUnwindInfo;
+  }
+  return StepByRule(FrameRule::FromFrameRecord(), cursor);
+}
+
+StepResult StepOverGeneratedCode(const AddressSpace& space, Cursor& cursor) {
+  if (cursor.pc_is_return_address()) return StepByFramePointer(space, cursor);
+  // Just after `push rbp`, the top word is rbp itself.
+  const bool pushed_rbp = cursor.stack().Read(cursor.sp()) == cursor.Get(Register::kRbp);
+  const VirtualAddress cfa = cursor.sp() + (pushed_rbp ? kFrameRecordSize : kWordSize);
+  if (cfa.value() % 16 == 0 &&
+      CouldReturnFromGeneratedCode(space, cursor.stack().Read(cfa - kWordSize))) {
+    return StepByRule({.operand = static_cast<int32_t>(cfa - cursor.sp())}, cursor);
+  }
+  return StepByFramePointer(space, cursor);
+}
+
+StackEnd FollowKernelChain(const Snapshot& snapshot, const AddressSpace& space,
+                           VirtualAddress record, std::vector<UnwoundFrame>& frames) {
+  const std::optional<size_t> position = PositionInChain(snapshot, record);
+  if (!position) return StackEnd::kCopyExhausted;
+  for (const VirtualAddress return_address : snapshot.frame_pointer_chain.subspan(*position)) {
+    const CodeRegion* region = space.Find(return_address - 1);
+    if (region == nullptr || region->table == nullptr) break;
+    const FrameRule rule = region->table->RuleAt(region->ToElf(return_address), true);
+    if (rule.kind == FrameRule::Kind::kNotAFrame || rule.kind == FrameRule::Kind::kSignalReturn ||
+        rule.kind == FrameRule::Kind::kFiberEntry) {
+      break;
+    }
+    frames.push_back({return_address - 1, frames.back().sp, region});
+    if (rule.kind == FrameRule::Kind::kLastFrame) return rule.end();
+    if (!rule.has_frame_record || rule.interrupts_caller) break;
+  }
+  return StackEnd::kCopyExhausted;
+}
+
+}  // namespace unspool

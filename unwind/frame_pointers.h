@@ -1,0 +1,25 @@
+// Frame pointers are the last resort, as nothing says that rbp holds one.
+#pragma once
+
+#include <vector>
+
+#include "unwind/address_space.h"
+#include "unwind/snapshot.h"
+#include "unwind/steps.h"
+#include "unwind/unwound_frame.h"
+
+namespace unspool {
+
+// Leaves a frame that nothing describes, if rbp points to a believable frame record.
+StepResult StepByFramePointer(const AddressSpace& space, Cursor& cursor);
+
+// The same for generated code. We do not have its instructions, so where it was interrupted the top
+// of the stack must tell whether its frame record is pushed yet.
+StepResult StepOverGeneratedCode(const AddressSpace& space, Cursor& cursor);
+
+// Goes on beyond the copied stack with the return addresses that the kernel found, from the frame
+// whose record is at `record`, for as long as each caller is known to have a record too.
+StackEnd FollowKernelChain(const Snapshot& snapshot, const AddressSpace& space,
+                           VirtualAddress record, std::vector<UnwoundFrame>& frames);
+
+}  // namespace unspool
