@@ -1,5 +1,5 @@
 pkg_check_modules(libelf REQUIRED IMPORTED_TARGET GLOBAL libelf)
-pkg_check_modules(decompressors REQUIRED IMPORTED_TARGET GLOBAL libdeflate liblzma libzstd)
+pkg_check_modules(decompressors REQUIRED IMPORTED_TARGET GLOBAL libdeflate liblzma libzstd zlib)
 
 unspool_library(base)
 target_link_libraries(unspool_base

@@ -1,13 +1,14 @@
 #include "base/elf/section_contents.h"
 
+#define ZLIB_CONST
 #include <elf.h>
 #include <endian.h>
 #include <libdeflate.h>
 #include <sys/mman.h>
+#include <zlib.h>
 #include <zstd.h>
 
 #include "absl/strings/str_format.h"
-#include "base/file.h"
 #include "base/status_macros.h"
 
 namespace unspool {
@@ -18,79 +19,112 @@ constexpr uint32_t kElfCompressZstd = 2;  // Newer than Debian 12's <elf.h>.
 constexpr uint64_t kBestZlibRatio = 1032;
 constexpr uint64_t kBestZstdRatio = 32768;
 
+bool InflateAll(ByteSpan payload, std::span<uint8_t> out) {
+  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  return inflater != nullptr &&
+         libdeflate_zlib_decompress(inflater.get(), payload.data(), payload.size(), out.data(),
+                                    out.size(), nullptr) == LIBDEFLATE_SUCCESS;
+}
+
+// libdeflate is nearly three times as fast as zlib, but cannot stop part of the way.
+bool InflateStart(ByteSpan payload, std::span<uint8_t> out) {
+  uLongf size = out.size();
+  return uncompress(out.data(), &size, payload.data(), payload.size()) == Z_BUF_ERROR &&
+         size == out.size();
+}
+
+bool UnzstdAll(ByteSpan payload, std::span<uint8_t> out) {
+  return ZSTD_decompress(out.data(), out.size(), payload.data(), payload.size()) == out.size();
+}
+
+bool UnzstdStart(ByteSpan payload, std::span<uint8_t> out) {
+  const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> stream(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  ZSTD_inBuffer from{payload.data(), payload.size(), 0};
+  ZSTD_outBuffer to{out.data(), out.size(), 0};
+  // Linkers write a section as many frames, and a call stops at the end of each.
+  while (stream != nullptr && to.pos < to.size && from.pos < from.size &&
+         ZSTD_isError(ZSTD_decompressStream(stream.get(), &to, &from)) == 0) {
+  }
+  return to.pos == to.size;
+}
+
+// A mapping of its own takes no memory for what is never written.
+std::shared_ptr<uint8_t> Reserve(size_t size) {
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  return {static_cast<uint8_t*>(start), [size](uint8_t* address) { munmap(address, size); }};
+}
+
 }  // namespace
 
-bool CompressedSection::IsCompressed(const ElfSection& section) {
-  return (section.flags & SHF_COMPRESSED) != 0 ||
-         (section.name.starts_with(".zdebug_") && AsText(section.bytes).starts_with("ZLIB"));
-}
-
-absl::StatusOr<CompressedSection> CompressedSection::Parse(const ElfSection& section) {
-  CompressedSection result;
-  result.name_ = section.name;
-  ByteReader reader(section.bytes);
-  if ((section.flags & SHF_COMPRESSED) != 0) {
+LazySection::LazySection(const ElfSection* section) {
+  if (section == nullptr) return;
+  name_ = section->name;
+  ByteReader reader(section->bytes);
+  if ((section->flags & SHF_COMPRESSED) != 0) {
     const auto header = reader.Read<Elf64_Chdr>();
-    result.size_ = header.ch_size;
-    result.is_zstd_ = header.ch_type == kElfCompressZstd;
-    if (!result.is_zstd_ && header.ch_type != ELFCOMPRESS_ZLIB) {
-      return absl::DataLossError(section.name + " is compressed in an unknown way");
+    size_ = header.ch_size;
+    is_zstd_ = header.ch_type == kElfCompressZstd;
+    if (!is_zstd_ && header.ch_type != ELFCOMPRESS_ZLIB) {
+      Fail("is compressed in an unknown way");
+      return;
     }
+  } else if (name_.starts_with(".zdebug_") && AsText(reader.Take(4)) == "ZLIB") {
+    size_ = be64toh(reader.Read<uint64_t>());
   } else {
-    reader.Skip(4);
-    result.size_ = be64toh(reader.Read<uint64_t>());
+    *this = LazySection(section->bytes);
+    return;
   }
-  result.payload_ = reader.Take(reader.remaining());
-  const uint64_t ratio = result.is_zstd_ ? kBestZstdRatio : kBestZlibRatio;
-  if (result.size_ > std::min(kLargestSize, result.payload_.size() * ratio)) {
-    return absl::DataLossError(absl::StrFormat("%s declares a size of %d bytes, which is too large",
-                                               section.name, result.size_));
+  payload_ = reader.Take(reader.remaining());
+  const uint64_t ratio = is_zstd_ ? kBestZstdRatio : kBestZlibRatio;
+  if (size_ > std::min(kLargestSize, payload_.size() * ratio)) {
+    Fail(absl::StrFormat("declares a size of %d bytes, which is too large", size_));
   }
-  return result;
+  if (size_ == 0) payload_ = {};
 }
 
-absl::Status CompressedSection::Decompress(std::span<uint8_t> out) const {
-  bool ok = false;
-  if (is_zstd_) {
-    ok = ZSTD_decompress(out.data(), out.size(), payload_.data(), payload_.size()) == out.size();
-  } else {
-    const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
-        libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-    ok = inflater != nullptr &&
-         libdeflate_zlib_decompress(inflater.get(), payload_.data(), payload_.size(), out.data(),
-                                    out.size(), nullptr) == LIBDEFLATE_SUCCESS;
-  }
-  return ok ? absl::OkStatus()
-            : absl::DataLossError(absl::StrFormat("%s does not decompress", name_));
+void LazySection::Decompress(uint64_t end) {
+  if (contents_.storage == nullptr) contents_.storage = Reserve(size_);
+  if (contents_.storage == nullptr) return Fail("is too large for the memory at hand");
+  // Each attempt starts over, so each goes much further, and all together cost less than the whole.
+  constexpr uint64_t kSlack = 16 << 10;
+  const uint64_t reach = std::max(std::min(end, size_) + kSlack, 4 * contents_.bytes.size());
+  const bool is_whole = reach > size_ / 8;
+  const std::span out(contents_.storage.get(), is_whole ? size_ : reach);
+  // Without huge pages, page faults cost nearly as much as inflating.
+  if (is_whole) madvise(out.data(), out.size(), MADV_HUGEPAGE);
+  const auto decompress =
+      is_zstd_ ? (is_whole ? UnzstdAll : UnzstdStart) : (is_whole ? InflateAll : InflateStart);
+  if (!decompress(payload_, out)) return Fail("does not decompress");
+  contents_.bytes = out;
+  if (is_whole) payload_ = {};
+}
+
+void LazySection::Fail(std::string_view problem) {
+  status_ = absl::DataLossError(absl::StrFormat("%s %s", name_, problem));
+  payload_ = {};
+  size_ = contents_.bytes.size();
 }
 
 const ElfSection* FindDebugSection(const ElfFile& elf, std::string_view name) {
-  const ElfSection* section = elf.FindSection(name);
-  if (section == nullptr && name.starts_with(".debug_")) {
-    section = elf.FindSection(std::string(".z").append(name.substr(1)));
+  const std::string old_name = std::string(".z").append(name.substr(1));
+  // In a .dwo file, gcc puts each type unit in a section of the same name before the main one.
+  const ElfSection* found = nullptr;
+  for (const ElfSection& section : elf.sections()) {
+    if ((section.name == name || section.name == old_name) && !section.bytes.empty()) {
+      found = &section;
+    }
   }
-  return section != nullptr && !section->bytes.empty() ? section : nullptr;
-}
-
-absl::StatusOr<SectionContents> ReadSection(const ElfSection& section) {
-  if (!CompressedSection::IsCompressed(section)) return SectionContents{.bytes = section.bytes};
-  ASSIGN_OR_RETURN(const CompressedSection compressed, CompressedSection::Parse(section));
-  const size_t size = compressed.size();
-  if (size == 0) return SectionContents();
-  // A mapping of its own takes no memory for a size that proves false, and can have huge pages,
-  // without which page faults cost nearly as much as inflating.
-  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) return ErrnoError("no room to decompress " + section.name);
-  std::shared_ptr<void> storage(start, [size](void* address) { munmap(address, size); });
-  madvise(start, size, MADV_HUGEPAGE);
-  const std::span out(static_cast<uint8_t*>(start), size);
-  RETURN_IF_ERROR(compressed.Decompress(out));
-  return SectionContents{.bytes = out, .storage = std::move(storage)};
+  return found;
 }
 
 absl::StatusOr<SectionContents> ReadSection(const ElfFile& elf, std::string_view name) {
-  const ElfSection* section = FindDebugSection(elf, name);
-  return section != nullptr ? ReadSection(*section) : SectionContents();
+  LazySection section(FindDebugSection(elf, name));
+  section.All();
+  RETURN_IF_ERROR(section.status());
+  return section.contents();
 }
 
 }  // namespace unspool

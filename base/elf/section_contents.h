@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -12,37 +11,50 @@ namespace unspool {
 // A section's bytes as its producer wrote them. It must not outlive the ElfFile.
 struct SectionContents {
   ByteSpan bytes;
-  std::shared_ptr<const void> storage;  // Holds `bytes` if they are not the file's own.
+  std::shared_ptr<uint8_t> storage;  // Holds `bytes` if they are not the file's own.
 };
 
-// The payload of a section compressed with zlib or zstd, or in GNU's older `.zdebug_` form.
-class CompressedSection {
+// A section that is decompressed no sooner, and not much further, than it is read. It takes zlib,
+// zstd and GNU's older `.zdebug_` form. It must not outlive the ElfFile.
+class LazySection {
  public:
   static constexpr uint64_t kLargestSize = uint64_t{4} << 30;
 
-  static bool IsCompressed(const ElfSection& section);
-  // Refuses a declared size that is over the limit, or that the payload could not give.
-  static absl::StatusOr<CompressedSection> Parse(const ElfSection& section);
+  LazySection() = default;
+  explicit LazySection(ByteSpan bytes) : contents_{.bytes = bytes}, size_(bytes.size()) {}
+  // Null gives an empty section.
+  explicit LazySection(const ElfSection* section);
 
+  // Once decompressed.
   uint64_t size() const { return size_; }
-  // `out` has size() bytes.
-  absl::Status Decompress(std::span<uint8_t> out) const;
+
+  // At least the first `end` bytes, if it has that many and they are sound. They never move.
+  ByteSpan UpTo(uint64_t end) {
+    if (end > contents_.bytes.size() && !payload_.empty()) Decompress(end);
+    return contents_.bytes;
+  }
+  ByteSpan All() { return UpTo(size_); }
+
+  // What has been decompressed so far, and why it is not more.
+  const SectionContents& contents() const { return contents_; }
+  const absl::Status& status() const { return status_; }
 
  private:
-  CompressedSection() = default;
+  void Decompress(uint64_t end);
+  void Fail(std::string_view problem);
 
-  std::string_view name_;
-  ByteSpan payload_;
+  SectionContents contents_;
   uint64_t size_ = 0;
+  std::string_view name_;
+  ByteSpan payload_;  // Empty once there is no more to get from it.
   bool is_zstd_ = false;
+  absl::Status status_;
 };
 
 // Finds `.debug_x` under that name or as `.zdebug_x`. Null unless it has contents.
 const ElfSection* FindDebugSection(const ElfFile& elf, std::string_view name);
 
-absl::StatusOr<SectionContents> ReadSection(const ElfSection& section);
-
-// Both of the above. A section that the file lacks has no bytes, and is no error.
+// All of a debug section at once. One that the file lacks has no bytes, and is no error.
 absl::StatusOr<SectionContents> ReadSection(const ElfFile& elf, std::string_view name);
 
 }  // namespace unspool
