@@ -1,4 +1,6 @@
 find_library(LIBIBERTY iberty REQUIRED)
 
 unspool_library(symbolize)
-target_link_libraries(unspool_symbolize PUBLIC unspool_base unspool_formats PRIVATE ${LIBIBERTY})
+target_link_libraries(unspool_symbolize
+  PUBLIC unspool_base unspool_formats
+  PRIVATE ${LIBIBERTY} ${CMAKE_DL_LIBS})

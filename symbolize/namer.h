@@ -22,5 +22,6 @@ class Namer {
 
 // What code with no name is called: `libfoo.so+0x1a40`.
 std::string OffsetName(std::string_view path, ElfAddress address);
+bool IsOffsetName(std::string_view name, std::string_view path);
 
 }  // namespace unspool

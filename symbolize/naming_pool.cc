@@ -54,9 +54,18 @@ void NamingPool::WaitUntilIdle() {
   is_idle_.wait(lock, [this] { return scheduled_count_ == 0; });
 }
 
-const NamingPool::Results* NamingPool::Find(ModuleId module) const {
-  const auto entry = jobs_.find(module);
-  return entry == jobs_.end() ? nullptr : &entry->second.results;
+const SourceFrames& NamingPool::FramesAt(ModuleId module, ElfAddress address) const {
+  static const SourceFrames none;
+  const auto job = jobs_.find(module);
+  if (job == jobs_.end()) return none;
+  const auto found = job->second.frames.find(address);
+  return found != job->second.frames.end() ? found->second : none;
+}
+
+std::optional<std::string> NamingPool::NoteOf(ModuleId module) const {
+  const auto job = jobs_.find(module);
+  if (job == jobs_.end()) return std::nullopt;
+  return job->second.namer->Note();
 }
 
 void NamingPool::Schedule(Job& job) {
@@ -87,14 +96,13 @@ void NamingPool::Work() {
 }
 
 void NamingPool::Run(Job& job, std::vector<ElfAddress> addresses) {
-  auto& [namer, frames] = job.results;
-  if (namer == nullptr) namer = std::exchange(job.open, nullptr)();
-  std::erase_if(addresses, [&job](ElfAddress at) { return job.results.frames.contains(at); });
+  if (job.namer == nullptr) job.namer = std::exchange(job.open, nullptr)();
+  std::erase_if(addresses, [&job](ElfAddress at) { return job.frames.contains(at); });
   if (addresses.empty()) return;
   std::ranges::sort(addresses);
   addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
-  std::vector<SourceFrames> found = namer->Name(addresses);
-  for (size_t i = 0; i < addresses.size(); ++i) frames[addresses[i]] = std::move(found[i]);
+  std::vector<SourceFrames> found = job.namer->Name(addresses);
+  for (size_t i = 0; i < addresses.size(); ++i) job.frames[addresses[i]] = std::move(found[i]);
 }
 
 }  // namespace unspool

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -21,11 +22,6 @@ class NamingPool {
  public:
   using Opener = std::function<std::unique_ptr<Namer>()>;
 
-  struct Results {
-    std::unique_ptr<Namer> namer;
-    absl::flat_hash_map<ElfAddress, SourceFrames> frames;
-  };
-
   NamingPool() = default;
   NamingPool(const NamingPool&) = delete;
   NamingPool& operator=(const NamingPool&) = delete;
@@ -36,13 +32,17 @@ class NamingPool {
   // Does nothing for a module that was not added.
   void Request(ModuleId module, const std::vector<ElfAddress>& addresses);
   void WaitUntilIdle();
-  // Only while idle. Null for a module that was not added.
-  const Results* Find(ModuleId module) const;
+
+  // These are only for while it is idle. An address that was not requested has no frames, and a
+  // module that was not added has no note.
+  const SourceFrames& FramesAt(ModuleId module, ElfAddress address) const;
+  std::optional<std::string> NoteOf(ModuleId module) const;
 
  private:
   struct Job {
     Opener open;
-    Results results;  // The running thread's.
+    std::unique_ptr<Namer> namer;
+    absl::flat_hash_map<ElfAddress, SourceFrames> frames;
     std::vector<ElfAddress> requested;
     bool is_scheduled = false;  // Queued or running.
   };

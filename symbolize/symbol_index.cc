@@ -17,7 +17,8 @@ auto NameRank(std::string_view name, const Elf64_Sym& symbol) {
   const bool is_retired =
       name.find('@') != std::string_view::npos && name.find("@@") == std::string_view::npos;
   const std::string_view base = BaseSymbol(name);
-  return std::tuple(symbol.st_size == 0, base.find_first_not_of('_'), is_retired,
+  // The vDSO's plain `clock_gettime` would be taken for the C library's, which calls it.
+  return std::tuple(!base.starts_with("__vdso_"), base.find_first_not_of('_'), is_retired,
                     ELF64_ST_BIND(symbol.st_info) == STB_LOCAL, base.size(), name);
 }
 
@@ -27,9 +28,9 @@ SymbolIndex::SymbolIndex(std::span<const ElfFile* const> files) {
   for (const ElfFile* elf : files) {
     const SymbolTable full = SymbolTable::Full(*elf);
     Add(*elf, full);
-    // A full table normally repeats the dynamic one, unless it was stripped down to a few names.
+    // A full table repeats the dynamic one, unless it was stripped down to a few names.
     const SymbolTable dynamic = SymbolTable::Dynamic(*elf);
-    Add(*elf, dynamic);
+    if (dynamic.size() > full.size()) Add(*elf, dynamic);
   }
   std::ranges::sort(entries_, {}, [](const Entry& entry) { return entry.start.value(); });
 }
@@ -47,11 +48,10 @@ void SymbolIndex::Add(const ElfFile& elf, const SymbolTable& table) {
       const bool is_code = (section.flags & SHF_EXECINSTR) != 0 && section.range.Contains(start);
       room = is_code ? section.range.end - start : 0;
     }
-    const uint64_t size = symbol.st_size != 0 && is_function ? symbol.st_size : room;
-    if (size == 0 || symbol.st_name == 0) continue;
+    if (room == 0 || symbol.st_name == 0) continue;
+    const uint64_t size = symbol.st_size != 0 ? symbol.st_size : room;
     entries_.push_back({.start = start,
-                        .size = static_cast<uint32_t>(std::min<uint64_t>(
-                            symbol.st_size != 0 ? symbol.st_size : size, UINT32_MAX)),
+                        .size = static_cast<uint32_t>(std::min<uint64_t>(size, UINT32_MAX)),
                         .symbol = static_cast<uint32_t>(index),
                         .table = static_cast<uint32_t>(tables_.size()),
                         .is_sized = symbol.st_size != 0});

@@ -1,8 +1,8 @@
 #include "symbolize/symbolizer.h"
 
-#include "formats/profile_builder.h"
 #include "symbolize/elf_namer.h"
 #include "symbolize/kernel_namer.h"
+#include "symbolize/name_levels.h"
 #include "symbolize/naming_pool.h"
 
 namespace unspool {
@@ -15,14 +15,6 @@ void RequestUnnamed(const Profile& profile, size_t first_frame, NamingPool& pool
     if (!frame.function.valid()) addresses[frame.module].push_back(frame.address);
   }
   for (const auto& [module, list] : addresses) pool.Request(module, list);
-}
-
-NameLevel AddLevel(const SourceFrame& source, ProfileBuilder& builder) {
-  return {.function = builder.AddFunction({.name = builder.AddString(source.name),
-                                           .system_name = builder.AddString(source.system_name),
-                                           .file = builder.AddString(source.file),
-                                           .start_line = source.start_line}),
-          .line = source.line};
 }
 
 }  // namespace
@@ -65,22 +57,11 @@ FrameNames Symbolizer::Name(Profile& profile) {
   for (const FrameId id : profile.frames.ids()) {
     const Frame& frame = profile.frames[id];
     if (frame.function.valid()) continue;
-    FrameName& name = names.emplace_back(FrameName{.frame = id});
-    if (const NamingPool::Results* results = pool.Find(frame.module)) {
-      for (const SourceFrame& source : results->frames.at(frame.address)) {
-        name.levels.push_back(AddLevel(source, builder));
-      }
-    }
-    if (name.levels.empty()) {
-      const StringId path =
-          frame.module.valid() ? profile.modules[frame.module].path : kEmptyString;
-      name.levels = {AddLevel({.name = OffsetName(profile.strings[path], frame.address)}, builder)};
-    }
+    names.push_back(AddFrameName(id, pool.FramesAt(frame.module, frame.address), builder));
   }
   for (const ModuleId id : profile.modules.ids()) {
-    if (const NamingPool::Results* results = pool.Find(id)) {
-      profile.modules[id].symbol_note = builder.AddString(results->namer->Note());
-    }
+    if (const auto note = pool.NoteOf(id))
+      profile.modules[id].symbol_note = builder.AddString(*note);
   }
   return names;
 }

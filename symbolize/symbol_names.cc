@@ -1,0 +1,55 @@
+#include "symbolize/symbol_names.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_format.h"
+#include "symbolize/demangle.h"
+#include "symbolize/x86_64_plt.h"
+
+namespace unspool {
+namespace {
+
+// A C library gives one function many names on purpose, and some of those are reserved, versioned
+// or a compiler's own.
+bool IsDeliberateAlias(std::string_view symbol) {
+  return !IsMangled(symbol) &&
+         (symbol.starts_with('_') || symbol.find('@') != std::string_view::npos);
+}
+
+}  // namespace
+
+std::optional<SourceFrame> SymbolNames::StubAt(ElfAddress address) {
+  const std::optional<PltStub> stub = FindPltStub(elf_, address);
+  if (!stub) return std::nullopt;
+  std::string_view symbol = stub->symbol;
+  if (stub->resolver) {
+    if (const auto match = index_.Find(*stub->resolver, fdes_)) symbol = match->names.front();
+  }
+  if (symbol.empty()) return SourceFrame();
+  return SourceFrame{.name = names_.Keep(std::string(names_.OfSymbol(symbol).name) + "@plt")};
+}
+
+SourceFrame SymbolNames::FunctionAt(ElfAddress address) {
+  const std::optional<SymbolIndex::Match> match = index_.Find(address, fdes_);
+  return match ? Choose(match->names) : SourceFrame();
+}
+
+ElfAddress SymbolNames::StartOf(ElfAddress address) const {
+  const std::optional<ElfRange> function = fdes_.FunctionAt(address);
+  return function ? function->start : address;
+}
+
+// Where identical functions were folded into one, nothing tells which of them ran, so the name
+// says that there are others.
+SourceFrame SymbolNames::Choose(std::span<const std::string_view> symbols) {
+  SourceFrame chosen = names_.OfSymbol(symbols.front());
+  if (symbols.size() == 1 || std::ranges::any_of(symbols, IsDeliberateAlias)) return chosen;
+  absl::flat_hash_set<std::string_view> distinct;
+  for (const std::string_view symbol : symbols) distinct.insert(names_.OfSymbol(symbol).name);
+  if (distinct.size() == 1) return chosen;
+  return {.name = names_.Keep(absl::StrFormat("%s (+%d folded)", chosen.name, distinct.size() - 1)),
+          .system_name = names_.Keep(BaseSymbol(symbols.front()))};
+}
+
+}  // namespace unspool
