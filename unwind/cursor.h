@@ -71,7 +71,18 @@ class Cursor {
 
   void Set(Register name, std::optional<uint64_t> value) {
     registers_[name] = value.value_or(0);
-    unknown_ = value ? unknown_ & ~RegisterBit(name) : unknown_ | RegisterBit(name);
+    SetKnown(name, value.has_value());
+  }
+
+  bool knows_all() const { return unknown_ == 0; }
+  void SetKnown(Register name, bool known) {
+    unknown_ = known ? unknown_ & ~RegisterBit(name) : unknown_ | RegisterBit(name);
+  }
+
+  // Takes no branch, and leaves the register as known or unknown as it was.
+  template <Register name>
+  void SetIf(bool condition, uint64_t value) {
+    registers_[name] ^= (registers_[name] ^ value) & -uint64_t{condition};
   }
 
   // Moves to a caller. Other registers stay as they are.

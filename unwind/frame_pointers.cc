@@ -5,15 +5,19 @@
 namespace unspool {
 namespace {
 
-// A return address into a file's code must follow a call. If that went to a function which we could
-// have unwound, the frame record is that function's, and to take it would leave frames out.
+bool IsReturnAddress(const CodeRegion* region, VirtualAddress address) {
+  if (region == nullptr || region->table == nullptr) return region != nullptr;
+  const FrameRule::Kind kind = region->table->RuleAt(region->ToElf(address), true).kind;
+  return kind != FrameRule::Kind::kNotAFrame && kind != FrameRule::Kind::kFiberEntry;
+}
+
+// If the call went to a function that we could have unwound, the frame record is that function's,
+// and to take it would leave frames out.
 bool CouldEndUndescribedFrame(const AddressSpace& space, VirtualAddress return_address) {
   const CodeRegion* region = space.Find(return_address - 1);
-  if (region == nullptr || region->table == nullptr) return region != nullptr;
-  const ElfAddress address = region->ToElf(return_address);
-  const FrameRule::Kind kind = region->table->RuleAt(address, true).kind;
-  return kind != FrameRule::Kind::kNotAFrame && kind != FrameRule::Kind::kFiberEntry &&
-         !region->table->ReturnsFromDescribedFrame(address);
+  return IsReturnAddress(region, return_address) &&
+         (region->table == nullptr ||
+          !region->table->ReturnsFromDescribedFrame(region->ToElf(return_address)));
 }
 
 bool CouldReturnFromGeneratedCode(const AddressSpace& space, std::optional<uint64_t> word) {
@@ -37,8 +41,6 @@ std::optional<size_t> PositionInChain(const Snapshot& snapshot, VirtualAddress r
   return std::nullopt;
 }
 
-}  // namespace
-
 StepResult StepByFramePointer(const AddressSpace& space, Cursor& cursor) {
   const VirtualAddress record(cursor.Get(Register::kRbp).value_or(0));
   if (record < cursor.sp() || record.value() % kWordSize != 0) return StackEnd::kNoUnwindInfo;
@@ -52,6 +54,19 @@ StepResult StepByFramePointer(const AddressSpace& space, Cursor& cursor) {
     return StackEnd::kNoUnwindInfo;
   }
   return StepByRule(FrameRule::FromFrameRecord(), cursor);
+}
+
+}  // namespace
+
+StepResult StepByUncertainRule(const AddressSpace& space, const FrameRule& rule, Cursor& cursor) {
+  Cursor caller = cursor;
+  if (!cursor.pc_is_return_address() && !StepByRule(rule, caller) &&
+      caller.sp().value() % 16 == 0 &&
+      IsReturnAddress(space.Find(caller.lookup_address()), caller.pc())) {
+    cursor = caller;
+    return std::nullopt;
+  }
+  return rule.has_frame_record ? StepByFramePointer(space, cursor) : StackEnd::kNoUnwindInfo;
 }
 
 StepResult StepOverGeneratedCode(const AddressSpace& space, Cursor& cursor) {

@@ -10,11 +10,12 @@
 
 namespace unspool {
 
-// Leaves a frame that nothing describes, if rbp points to a believable frame record.
-StepResult StepByFramePointer(const AddressSpace& space, Cursor& cursor);
+// Takes the rule if it gives an aligned CFA and an address that follows a call, or else any frame
+// record that the function may have, if rbp points to a believable one.
+StepResult StepByUncertainRule(const AddressSpace& space, const FrameRule& rule, Cursor& cursor);
 
-// The same for generated code. We do not have its instructions, so where it was interrupted the top
-// of the stack must tell whether its frame record is pushed yet.
+// Leaves generated code. We do not have its instructions, so where it was interrupted the top of
+// the stack must tell whether its frame record is pushed yet.
 StepResult StepOverGeneratedCode(const AddressSpace& space, Cursor& cursor);
 
 // Goes on beyond the copied stack with the return addresses that the kernel found, from the frame

@@ -5,11 +5,18 @@
 
 namespace unspool {
 
-FrameRule FrameRule::FromFrameRecord() {
-  FrameRule rule{.cfa_base = Register::kRbp, .operand = kFrameRecordSize, .has_frame_record = true};
-  rule.saved.fill(kLost);
-  rule.SetSaved(0, -kFrameRecordSize);
+FrameRule FrameRule::KeepingOnlyRbp(Register cfa_base, int32_t cfa_offset) {
+  FrameRule rule{.cfa_base = cfa_base,
+                 .operand = cfa_offset,
+                 .has_frame_record = cfa_offset >= kFrameRecordSize};
+  if (rule.has_frame_record) rule.SetSaved(0, -kFrameRecordSize);
+  for (size_t i = 1; i < kCalleeSaved.size(); ++i) rule.SetLost(i);
   return rule;
+}
+
+void FrameRule::SetLost(size_t i) {
+  saved[i] = kLost;
+  loses_registers = true;
 }
 
 void FrameRule::SetSaved(size_t i, int64_t offset) {
@@ -33,7 +40,7 @@ std::optional<FrameRule> FrameRule::Simplify(const CfiRow& row) {
   int registers_with_rules = 1;
   for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
     const RegisterRule& where = row[kCalleeSaved[i]];
-    if (where.kind == Where::kUndefined) rule.saved[i] = kLost;
+    if (where.kind == Where::kUndefined) rule.SetLost(i);
     if (where.kind == Where::kAtOffset) rule.SetSaved(i, where.operand);
     if (rule.saved[i] != kUnchanged) ++registers_with_rules;
   }

@@ -16,7 +16,7 @@ struct FrameRule {
     kSimple,         // The CFA is a register plus `operand`; the return address is just below it.
     kGeneral,        // The table's row number `operand`.
     kSignalReturn,   // The kernel's signal frame is at the stack pointer.
-    kFramePointer,   // Nothing is known, so a frame pointer is tried.
+    kUncertain,      // As kSimple or by the frame record, whichever the stack bears out.
     kAfterClone,     // In the new thread, the outermost frame; in its parent, as kSimple.
     kGoSystemStack,  // Go left a goroutine's stack here; as kSimple once back on it.
     kGoMoreStack,    // Go left a goroutine in a function's prologue.
@@ -35,11 +35,14 @@ struct FrameRule {
   // Nothing if the row needs the general path.
   static std::optional<FrameRule> Simplify(const CfiRow& row);
 
-  // The rule of a function that has pushed rbp and copied rsp to it. Other registers are lost.
-  static FrameRule FromFrameRecord();
+  // A frame that tops out with a frame record if it has room for one. Other registers are lost.
+  static FrameRule KeepingOnlyRbp(Register cfa_base, int32_t cfa_offset);
+  // That of a function which has pushed rbp and copied rsp to it.
+  static FrameRule FromFrameRecord() { return KeepingOnlyRbp(Register::kRbp, kFrameRecordSize); }
 
   // Records that kCalleeSaved[i] is at this offset from the CFA, unless no slot is there.
   void SetSaved(size_t i, int64_t offset);
+  void SetLost(size_t i);
 
   StackEnd end() const { return static_cast<StackEnd>(operand); }
 
@@ -49,6 +52,7 @@ struct FrameRule {
   std::array<uint8_t, kCalleeSaved.size()> saved{};
   int32_t operand = kWordSize;
   uint8_t deepest_slot = 1;  // The largest of `saved`, or the return address's.
+  bool loses_registers : 1 = false;
   bool saves_in_red_zone : 1 = false;
   // The frame pointer points to the caller's, and the return address follows that.
   bool has_frame_record : 1 = false;

@@ -11,14 +11,6 @@ bool IsOneOf(std::string_view name, std::initializer_list<std::string_view> name
   return std::ranges::find(names, name) != names.end();
 }
 
-// Go saves no register for its caller but rbp, which a function with a frame keeps at the top.
-FrameRule RuleFromDepth(int32_t depth) {
-  FrameRule rule{.operand = depth + kWordSize, .has_frame_record = depth > 0};
-  std::fill(rule.saved.begin() + 1, rule.saved.end(), FrameRule::kLost);
-  if (rule.has_frame_record) rule.SetSaved(0, -kFrameRecordSize);
-  return rule;
-}
-
 // Go 1.16 does not flag these.
 bool WritesSp(const GoFunction& function) {
   return function.writes_sp ||
@@ -81,7 +73,7 @@ std::optional<FrameRule> CompileGoRule(const ElfFile& elf, const GoTable& table,
   }
   if (is_return_address && !CallBefore(elf, pc)) return FrameRule::NotAFrame(StackEnd::kBadFrame);
 
-  FrameRule rule = RuleFromDepth(*depth);
+  FrameRule rule = FrameRule::KeepingOnlyRbp(Register::kRsp, *depth + kWordSize);
   // C calls crosscall2, which saves C's registers for it.
   if (WritesSp(*function) || name == "crosscall2") {
     return RuleFromInstructions(elf, *function, pc, is_return_address, rule);

@@ -6,6 +6,25 @@
 
 namespace unspool {
 
+namespace {
+
+// With no better idea, an interrupted function may be a leaf that has pushed nothing.
+FrameRule UncertainRule(const CodeAnalysis& analysis, ElfAddress pc, bool is_return_address) {
+  const std::optional<CfiRow> row = is_return_address ? std::nullopt : analysis.RowIfTailCall(pc);
+  FrameRule rule = (row ? FrameRule::Simplify(*row) : std::nullopt).value_or(FrameRule());
+  rule.kind = FrameRule::Kind::kUncertain;
+  rule.has_frame_record = analysis.FollowsFrameRecord(pc);
+  return rule;
+}
+
+// Some assembly, as glibc's __mpn_addmul_1, has an FDE that says nothing of its pushes.
+bool IsDescribedFalsely(const ElfFile& elf, const Fde& fde) {
+  return AsText(fde.instructions).find_first_not_of('\0') == std::string_view::npos &&
+         OpensWithPush(elf, fde.range);
+}
+
+}  // namespace
+
 const GoTable* RuleCompiler::go_table() {
   if (!std::exchange(looked_for_go_, true)) go_table_ = GoTable::Find(elf_);
   return go_table_ ? &*go_table_ : nullptr;
@@ -31,7 +50,7 @@ FrameRule RuleCompiler::FromInstructions(ElfAddress pc, bool is_return_address) 
     return FrameRule::LastFrame(StackEnd::kWhole);
   }
   if (!row) row = analysis.RowFromPrologue(pc, is_return_address);
-  FrameRule rule = row ? FromRow(*row) : FrameRule{.kind = FrameRule::Kind::kFramePointer};
+  FrameRule rule = row ? FromRow(*row) : UncertainRule(analysis, pc, is_return_address);
   if (rule.kind == FrameRule::Kind::kSimple && !is_return_address && IsJustAfterClone(elf_, pc)) {
     rule.kind = FrameRule::Kind::kAfterClone;
   }
@@ -74,7 +93,11 @@ FrameRule RuleCompiler::Compile(ElfAddress pc, bool is_return_address) {
   const std::optional<Fde> fde = fdes_.Find(address);
   if (!fde) return FromInstructions(pc, is_return_address);
   const std::optional<CfiRow> row = interpreter_.RowAt(*fde, address);
-  return row ? FromRow(*row) : FrameRule::LastFrame(StackEnd::kBadFrame);
+  if (!row) return FrameRule::LastFrame(StackEnd::kBadFrame);
+  const FrameRule rule = FromRow(*row);
+  const bool says_leaf = rule.kind == FrameRule::Kind::kSimple && rule.operand == kWordSize;
+  return says_leaf && IsDescribedFalsely(elf_, *fde) ? FromInstructions(pc, is_return_address)
+                                                     : rule;
 }
 
 }  // namespace unspool

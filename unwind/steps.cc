@@ -105,6 +105,14 @@ StepResult StepByRuleInGeneral(const FrameRule& rule, Cursor& cursor) {
   return std::nullopt;
 }
 
+void NoteLostRegisters(const FrameRule& rule, Cursor& cursor) {
+  for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
+    if (rule.saved[i] != FrameRule::kUnchanged) {
+      cursor.SetKnown(kCalleeSaved[i], rule.saved[i] != FrameRule::kLost);
+    }
+  }
+}
+
 StepResult StepByRow(const CfiRow& row, uint64_t load_bias, Cursor& cursor) {
   const ExpressionResult cfa = ComputeCfa(row, load_bias, cursor);
   if (!cfa.value) return cfa.failure;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "base/stack_end.h"
 #include "unwind/cfi_row.h"
@@ -13,30 +14,35 @@ namespace unspool {
 // the walk ends.
 using StepResult = std::optional<StackEnd>;
 
+// Parts of StepByRule.
 StepResult StepByRuleInGeneral(const FrameRule& rule, Cursor& cursor);
+void NoteLostRegisters(const FrameRule& rule, Cursor& cursor);
 
 // The rule must have a CFA that is a register plus an offset. Nearly every step is taken here, with
 // the whole frame in one piece of the copy.
-inline StepResult StepByRule(const FrameRule& rule, Cursor& cursor) {
+[[gnu::always_inline]] inline StepResult StepByRule(const FrameRule& rule, Cursor& cursor) {
   const VirtualAddress cfa = VirtualAddress(cursor.Get(rule.cfa_base).value_or(0)) + rule.operand;
   const size_t size = rule.deepest_slot * kWordSize;
   const uint8_t* saves = cursor.stack().View(cfa - size, size);
   if (saves == nullptr || cfa - size < cursor.sp() || rule.interrupts_caller) {
     return StepByRuleInGeneral(rule, cursor);
   }
-  const auto word = [&](size_t slot) {
+  const uint8_t* top = saves + size;
+  constexpr uintptr_t kPrefetchDistance = 512;
+  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(top) + kPrefetchDistance));
+  const auto word = [top](size_t slot) {
     uint64_t value;
-    std::memcpy(&value, saves + size - slot * kWordSize, sizeof value);
+    std::memcpy(&value, top - slot * kWordSize, sizeof value);
     return value;
   };
-#pragma GCC unroll 8
-  for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
-    if (rule.saved[i] > FrameRule::kLost) {
-      cursor.Set(kCalleeSaved[i], word(rule.saved[i]));
-    } else if (rule.saved[i] == FrameRule::kLost) {
-      cursor.Set(kCalleeSaved[i], std::nullopt);
-    }
+  // Which registers a function saves is as good as random, so nothing here branches on it.
+  [&]<size_t... i>(std::index_sequence<i...>) {
+    (cursor.SetIf<kCalleeSaved[i]>(rule.saved[i] != FrameRule::kUnchanged,
+                                   word(rule.saved[i] + (rule.saved[i] == FrameRule::kUnchanged))),
+     ...);
   }
+  (std::make_index_sequence<kCalleeSaved.size()>());
+  if (rule.loses_registers || !cursor.knows_all()) NoteLostRegisters(rule, cursor);
   cursor.ReturnTo(VirtualAddress(word(1)), cfa);
   return std::nullopt;
 }

@@ -22,11 +22,10 @@ bool UnwindTable::ReturnsFromIndirectCall(ElfAddress return_address) const {
   return call && !call->target;
 }
 
-FrameRule UnwindTable::Compile(ElfAddress pc, bool is_return_address) {
+const FrameRule& UnwindTable::Compile(ElfAddress pc, bool is_return_address) {
   FrameRule rule = compiler_->Compile(pc, is_return_address);
   if (elf_->Changed()) rule = FrameRule::LastFrame(StackEnd::kUnreadableFile);
-  (is_return_address ? rules_after_calls_ : rules_when_interrupted_).emplace(pc, rule);
-  return rule;
+  return rules_.Insert(KeyOf(pc, is_return_address), rule);
 }
 
 }  // namespace unspool

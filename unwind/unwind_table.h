@@ -1,13 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "base/address.h"
 #include "base/elf/elf_file.h"
 #include "unwind/cfi_row.h"
-#include "unwind/frame_rule.h"
+#include "unwind/rule_cache.h"
 
 namespace unspool {
 
@@ -22,11 +20,10 @@ class UnwindTable {
 
   const ElfFile& elf() const { return *elf_; }
 
-  // The rule for a frame whose program counter is `pc`.
-  FrameRule RuleAt(ElfAddress pc, bool is_return_address) {
-    const auto& rules = is_return_address ? rules_after_calls_ : rules_when_interrupted_;
-    const auto found = rules.find(pc);
-    return found != rules.end() ? found->second : Compile(pc, is_return_address);
+  // The rule for a frame whose program counter is `pc`. It holds until the next call.
+  const FrameRule& RuleAt(ElfAddress pc, bool is_return_address) {
+    const FrameRule* rule = rules_.Find(KeyOf(pc, is_return_address));
+    return rule != nullptr ? *rule : Compile(pc, is_return_address);
   }
 
   // The row of a kGeneral rule.
@@ -39,12 +36,15 @@ class UnwindTable {
   bool ReturnsFromIndirectCall(ElfAddress return_address) const;
 
  private:
-  FrameRule Compile(ElfAddress pc, bool is_return_address);
+  static uint64_t KeyOf(ElfAddress pc, bool is_return_address) {
+    return pc.value() << 2 | (is_return_address ? 1 : 2);
+  }
+
+  const FrameRule& Compile(ElfAddress pc, bool is_return_address);
 
   std::shared_ptr<const ElfFile> elf_;
   std::unique_ptr<RuleCompiler> compiler_;
-  absl::flat_hash_map<ElfAddress, FrameRule> rules_after_calls_;
-  absl::flat_hash_map<ElfAddress, FrameRule> rules_when_interrupted_;
+  RuleCache rules_;
 };
 
 }  // namespace unspool

@@ -78,7 +78,7 @@ class Walk {
   }
 
   [[gnu::always_inline]] StepResult StepByTable(VirtualAddress address) {
-    const FrameRule rule =
+    const FrameRule& rule =
         region_->table->RuleAt(region_->ToElf(cursor_.pc()), cursor_.pc_is_return_address());
     guessed_ |= rule.guessed;
     if (rule.drops_goroutine) go_stacks_.DropGoroutine();
@@ -88,7 +88,7 @@ class Walk {
     return end ? GoBeyondCopy(*end, rule) : end;
   }
 
-  StepResult StepByUncommonRule(const FrameRule& rule, VirtualAddress address) {
+  StepResult StepByUncommonRule(FrameRule rule, VirtualAddress address) {
     using enum FrameRule::Kind;
     if (rule.kind == kNotAFrame) return rule.end();
     const bool is_planted = rule.kind == kSignalReturn || rule.kind == kFiberEntry;
@@ -99,8 +99,8 @@ class Walk {
                          region_->range.start.value() - region_->elf_start.value(), cursor_);
       case kSignalReturn:
         return StepOverSignalFrame(cursor_);
-      case kFramePointer:
-        return StepByFramePointer(space_, cursor_);
+      case kUncertain:
+        return StepByUncertainRule(space_, rule, cursor_);
       case kAfterClone:
         return cursor_.Get(Register::kRax) == 0u ? StackEnd::kWhole : StepByRule(rule, cursor_);
       case kGoSystemStack:
@@ -129,7 +129,7 @@ class Walk {
     return FollowKernelChain(snapshot_, space_, record, frames_);
   }
 
-  void AddFrame(VirtualAddress address) {
+  [[gnu::always_inline]] void AddFrame(VirtualAddress address) {
     UnwoundFrame& frame = frames_.emplace_back();
     frame.address = address;
     frame.sp = cursor_.sp();

@@ -74,7 +74,8 @@ void CodeAnalysis::Explore(Path start, int& budget, Visitor visit) const {
         break;
       }
       path.state.Execute(instruction);
-      if (instruction.flow == Flow::kCall) {
+      // What follows a switch is most likely one of its cases, and is trusted no more than a call.
+      if (instruction.flow == Flow::kCall || instruction.is_switch) {
         if (const std::optional<int64_t> change = path.state.sp_change()) {
           if (path.calls.size() == kMostCallsKept) path.calls.pop_back();
           path.calls.push_back({*change, instruction.target});
@@ -153,8 +154,11 @@ std::optional<FrameState> CodeAnalysis::Trace(ElfAddress from, ElfAddress to) co
 std::optional<CfiRow> CodeAnalysis::RowFromPrologueAfter(ElfAddress lowest, ElfAddress pc,
                                                          bool is_return_address,
                                                          int& budget) const {
-  const std::vector<ElfAddress> entries = ListPossibleEntries(elf_, {lowest, pc});
+  constexpr uint64_t kLongestPrologue = 64;
+  const std::vector<ElfAddress> entries =
+      ListPossibleEntries(elf_, {lowest, pc + kLongestPrologue});
   for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+    if (*entry > pc - (is_return_address ? 1 : 0)) continue;
     std::optional<Path> here;
     Explore({*entry}, budget, [&](const Path& path, const Instruction& instruction) {
       // A return address may be the next function's entry, which a jump could reach as well.
@@ -188,6 +192,39 @@ std::optional<CfiRow> CodeAnalysis::RowFromPrologue(ElfAddress pc, bool is_retur
     if (auto row = RowFromPrologueAfter(lowest, pc, is_return_address, budget)) return row;
   }
   return std::nullopt;
+}
+
+std::optional<CfiRow> CodeAnalysis::RowIfTailCall(ElfAddress pc) const {
+  int budget = kInstructionBudget / 4;
+  std::optional<CfiRow> row;
+  Explore({pc}, budget, [&](const Path& path, const Instruction& instruction) {
+    if (instruction.flow == Flow::kJump && !instruction.target && path.calls.empty())
+      row = path.state.RowAtStart(0);
+    return row ? Verdict::kDone : Verdict::kGoOn;
+  });
+  return row;
+}
+
+bool CodeAnalysis::FollowsFrameRecord(ElfAddress pc) const {
+  constexpr uint64_t kLongestFunction = 32 << 10;
+  const std::vector<ElfAddress> entries =
+      ListPossibleEntries(elf_, {pc - std::min(kLongestFunction, pc.value()), pc});
+  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+    int budget = 12;
+    std::optional<CfiRow> row;
+    Explore({*entry}, budget, [&](const Path& path, const Instruction& instruction) {
+      row = path.state.RowAtEnd();
+      const bool is_straight = instruction.flow == Flow::kNext || instruction.flow == Flow::kBranch;
+      return is_straight && path.address < pc ? Verdict::kGoOn : Verdict::kDone;
+    });
+    if (!row) continue;
+    if (row->cfa_register == static_cast<unsigned>(Register::kRbp)) return true;
+    // A run that saves nothing may only be pushing arguments.
+    for (const Register name : kCalleeSaved) {
+      if ((*row)[name].kind == RegisterRule::Kind::kAtOffset) return false;
+    }
+  }
+  return false;
 }
 
 bool CodeAnalysis::EndsInCall(ElfRange bounds) const {

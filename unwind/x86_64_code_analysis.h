@@ -25,6 +25,10 @@ class CodeAnalysis {
   std::optional<CfiRow> RowFromEpilogue(ElfAddress pc, bool is_return_address) const;
   // Looks back for the prologue that leads here. It is for functions that never return.
   std::optional<CfiRow> RowFromPrologue(ElfAddress pc, bool is_return_address) const;
+  // Follows the code onward to a jump through a register, which may be a tail call or a switch.
+  std::optional<CfiRow> RowIfTailCall(ElfAddress pc) const;
+  // Whether the nearest prologue before `pc` pushes a frame record.
+  bool FollowsFrameRecord(ElfAddress pc) const;
   // The state after some path from one address to another.
   std::optional<FrameState> Trace(ElfAddress from, ElfAddress to) const;
   // Whether the code calls something, and cannot return or jump away without leaving `bounds`.

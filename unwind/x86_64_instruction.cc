@@ -55,6 +55,16 @@ void NoteTarget(const ZydisDecodedOperand& operand, Instruction& instruction) {
   }
 }
 
+// `jmp *table(,%rax,8)`, or in position-independent code `add %rdx, %rax; jmp *%rax`.
+bool IsSwitch(const ElfFile& elf, ElfAddress jump, const ZydisDecodedOperand& operand) {
+  if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
+    return operand.mem.base == ZYDIS_REGISTER_NONE && operand.mem.index != ZYDIS_REGISTER_NONE;
+  }
+  const auto add = ByteReader(elf.BytesAt(jump - 3)).Read<std::array<uint8_t, 3>>();
+  return operand.type == ZYDIS_OPERAND_TYPE_REGISTER && (add[0] & 0xf8) == 0x48 && add[1] == 0x01 &&
+         add[2] >= 0xc0;
+}
+
 void NoteMove(ZydisMnemonic mnemonic, const ZydisDecodedOperand& first,
               const ZydisDecodedOperand& second, Instruction& instruction) {
   using enum Instruction::Move;
@@ -135,6 +145,8 @@ std::optional<Instruction> DecodeInstruction(const ElfFile& elf, ElfAddress addr
     }
   } else if (instruction.flow != Instruction::Flow::kReturn) {
     NoteTarget(operands[0], instruction);
+    instruction.is_switch =
+        instruction.flow == Instruction::Flow::kJump && IsSwitch(elf, address, operands[0]);
   }
   return instruction;
 }

@@ -25,6 +25,7 @@ struct Instruction {
   Flow flow = Flow::kNext;
   std::optional<ElfAddress> target;       // Of a direct call, jump or branch.
   std::optional<ElfAddress> target_slot;  // Of one through a fixed word, as in a PLT.
+  bool is_switch = false;                 // A jump through a table, as compilers write one.
   bool is_padding = false;
 
   Move move = Move::kNone;

@@ -94,4 +94,15 @@ bool PushesFrameRecord(const ElfFile& elf, ElfAddress function) {
   return OpensWith(elf, function, "\x55\x48\x89\xe5");
 }
 
+bool OpensWithPush(const ElfFile& elf, ElfRange function) {
+  ElfAddress address = function.start;
+  for (int count = 0; count < 4 && address < function.end; ++count) {
+    const std::optional<Instruction> instruction = DecodeInstruction(elf, address);
+    if (!instruction) break;
+    if (instruction->move == Instruction::Move::kPush) return true;
+    address = instruction->next;
+  }
+  return false;
+}
+
 }  // namespace unspool
