@@ -82,7 +82,7 @@ absl::Status Command::Run() {
 }
 
 void Command::Signal(int number) const {
-  if (!ending_) kill(pid_, number);
+  if (!is_reaped_) kill(pid_, number);
 }
 
 bool Command::HasExited() const {
@@ -99,6 +99,7 @@ Command::Ending Command::Wait() {
     if (WIFEXITED(status)) ending_ = {WEXITSTATUS(status), usage};
     if (WIFSIGNALED(status)) ending_ = {128 + WTERMSIG(status), usage};
   }
+  is_reaped_ = true;
   return *ending_;
 }
 

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -36,6 +37,7 @@ class Command {
 
   // Lets it exec. NotFound and PermissionDenied are what a shell reports as 127 and 126.
   absl::Status Run();
+  // Any thread may call this one.
   void Signal(int number) const;
   // It leaves the child unreaped, and a tracer's stops untouched.
   bool HasExited() const;
@@ -49,6 +51,7 @@ class Command {
   UniqueFd channel_;  // A byte down releases the child; an errno comes up if exec fails.
   UniqueFd pidfd_;
   std::optional<Ending> ending_;
+  std::atomic<bool> is_reaped_ = false;
 };
 
 }  // namespace unspool

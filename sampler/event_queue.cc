@@ -8,7 +8,8 @@ namespace {
 
 size_t SampleBytes(const Event& event) {
   const auto* sample = std::get_if<SampleEvent>(&event.what);
-  return sample == nullptr ? 0 : sizeof event + sample->stack.size();
+  return sample == nullptr ? 0
+                           : sizeof event + sample->stack.size() + sample->runtime_capture.size();
 }
 
 }  // namespace

@@ -72,16 +72,28 @@ std::optional<TaskStat> ParseTaskStat(std::string_view text) {
   if (close == std::string_view::npos || open > close || close + 2 == text.size()) return {};
   std::string_view rest = text.substr(close + 2);
   TaskStat stat{.name = std::string(text.substr(open + 1, close - open - 1)), .state = rest[0]};
-  uint64_t fields[21];  // Numbered as in proc(5).
-  for (int i = 3; i <= 20; ++i) fields[i] = TakeNumber(rest);
+  uint64_t fields[23];  // Numbered as in proc(5).
+  for (int i = 3; i <= 22; ++i) fields[i] = TakeNumber(rest);
   stat.parent = static_cast<pid_t>(fields[4]);
   stat.page_faults = fields[10] + fields[12];
   stat.thread_count = static_cast<int64_t>(fields[20]);
+  stat.start_ticks = static_cast<int64_t>(fields[22]);
   return stat;
 }
 
 std::optional<TaskStat> ReadTaskStat(const std::string& path) {
   return ParseTaskStat(ReadFile(path).value_or(""));
+}
+
+std::optional<Time> ReadStartTime(pid_t pid) {
+  const std::optional<TaskStat> stat = ReadTaskStat(ProcessPath(pid, "stat"));
+  if (!stat) return std::nullopt;
+  timespec uptime{};
+  clock_gettime(CLOCK_BOOTTIME, &uptime);
+  const Duration tick = Duration(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
+  const Duration age =
+      std::chrono::seconds(uptime.tv_sec) + Duration(uptime.tv_nsec) - stat->start_ticks * tick;
+  return Clock::now() - age;
 }
 
 bool IsAlive(pid_t pid) {

@@ -27,9 +27,12 @@ struct TaskStat {
   pid_t parent;
   uint64_t page_faults;
   int64_t thread_count;
+  int64_t start_ticks;  // Since boot.
 };
 std::optional<TaskStat> ParseTaskStat(std::string_view text);
 std::optional<TaskStat> ReadTaskStat(const std::string& path);
+
+std::optional<Time> ReadStartTime(pid_t pid);
 
 // Whether any of its threads is still running.
 bool IsAlive(pid_t pid);

@@ -107,7 +107,7 @@ void Tracer::Forget(pid_t tid) {
   if (found == threads_.end()) return;
   const Thread& thread = found->second;
   awaited_stops_ -= thread.is_awaited ? 1 : 0;
-  if (!thread.announced_name.empty())
+  if (!thread.announced_name.empty() || tid == thread.pid)
     batch_.push_back({Clock::now(), thread.pid, tid, ExitEvent{}});
   queue_.Push(batch_);
   threads_.erase(found);

@@ -1,0 +1,176 @@
+// `unspool record`: the life of one recording, from the fork to the exit status.
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "absl/strings/str_format.h"
+#include "base/status_macros.h"
+#include "base/terminal.h"
+#include "cli/record_options.h"
+#include "cli/record_outputs.h"
+#include "cli/record_summary.h"
+#include "cli/signal_relay.h"
+#include "cli/status_line.h"
+#include "cli/subcommands.h"
+#include "sampler/procfs.h"
+
+namespace unspool {
+namespace {
+
+constexpr int kOwnFailure = 125;
+constexpr int kNotRunnable = 126;
+constexpr int kNotFound = 127;
+constexpr std::chrono::milliseconds kCheckInterval(100);
+
+void PrintProblem(const absl::Status& status) {
+  absl::FPrintF(stderr, "unspool: %s\n", Printable(std::string(status.message())));
+}
+
+// Else one of our files would take a closed stream's number. The command still finds it closed.
+void FillClosedStreams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
+  }
+}
+
+// So that the far end of a pipe learns when the command closes its own end.
+void LetGoOf(int stream) {
+  const UniqueFd nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+  dup2(nothing.get(), stream);
+}
+
+class RecordRun {
+ public:
+  explicit RecordRun(RecordOptions options)
+      : options_(std::move(options)), plan_(options_.recorder.plan) {}
+
+  // Everything that can be refused, before the command starts.
+  absl::Status Prepare(const sigset_t& command_mask);
+  // Returns the exit status.
+  int Run();
+
+ private:
+  absl::Status Launch();
+  bool HasTargetEnded();
+  // Returns early when the target ends or the user stops us.
+  void PumpUntil(Time deadline);
+  void ShowStatus();
+  absl::Status Conclude();
+
+  RecordOptions options_;
+  const SamplingPlan plan_;
+  std::atomic<bool> interrupted_ = false;
+  StatusLine status_line_;
+  std::unique_ptr<Command> command_;  // Null when attaching.
+  std::unique_ptr<RecordOutputs> outputs_;
+  std::unique_ptr<Recorder> recorder_;
+  std::optional<SignalRelay> relay_;
+  std::optional<Time> start_;
+  Time next_check_;
+};
+
+absl::Status RecordRun::Prepare(const sigset_t& command_mask) {
+  const std::optional<InvokingUser> user = InvokingUser::FromSudo();
+  RecorderOptions& recorder = options_.recorder;
+  if (!options_.command.empty()) {
+    ASSIGN_OR_RETURN(command_, Command::Fork(options_.command, command_mask,
+                                             options_.as_root ? std::nullopt : user));
+    recorder.plan.target.pids = {command_->pid()};
+  }
+  ASSIGN_OR_RETURN(outputs_, RecordOutputs::Open(options_, user));
+  recorder.log = outputs_->log_options();
+  recorder.symbols.progress = [this](std::string_view text) { status_line_.ShowProgress(text); };
+  recorder.symbols.skip_downloads = &interrupted_;
+  ASSIGN_OR_RETURN(recorder_, Recorder::Open(std::move(recorder)));
+  if (command_ != nullptr) recorder_->WakeOn(command_->exit_descriptor());
+  relay_.emplace(command_.get(), recorder_->source().name == "ptrace", interrupted_);
+  return absl::OkStatus();
+}
+
+absl::Status RecordRun::Launch() {
+  if (plan_.starts_at_exec) {
+    recorder_->Start();
+    start_ = Clock::now();
+  }
+  RETURN_IF_ERROR(command_->Run());
+  LetGoOf(STDIN_FILENO);
+  if (!options_.open) LetGoOf(STDOUT_FILENO);
+  return absl::OkStatus();
+}
+
+int RecordRun::Run() {
+  if (command_ == nullptr) {
+    if (!options_.quiet) status_line_.Reveal();
+  } else if (const absl::Status status = Launch(); !status.ok()) {
+    PrintProblem(status);
+    return absl::IsNotFound(status)           ? kNotFound
+           : absl::IsPermissionDenied(status) ? kNotRunnable
+                                              : kOwnFailure;
+  }
+  if (!start_) {
+    PumpUntil(Clock::now() + options_.delay);
+    recorder_->Start();
+    start_ = Clock::now();
+  }
+  outputs_->Claim();
+  recorder_->BeginWriting();
+  PumpUntil(options_.duration ? *start_ + *options_.duration : Time::max());
+
+  const absl::Status written = Conclude();
+  const int status = command_ != nullptr ? command_->Wait().status : 0;
+  relay_.reset();
+  return status == 0 && !written.ok() ? kOwnFailure : status;
+}
+
+bool RecordRun::HasTargetEnded() {
+  if (command_ != nullptr) return command_->HasExited();
+  if (Clock::now() < next_check_) return false;
+  next_check_ = Clock::now() + kCheckInterval;
+  ShowStatus();
+  const std::vector<pid_t>& pids = plan_.target.pids;
+  return !pids.empty() && std::none_of(pids.begin(), pids.end(), IsAlive);
+}
+
+void RecordRun::PumpUntil(Time deadline) {
+  while (Clock::now() < deadline && !relay_->stop_requested() && !HasTargetEnded()) {
+    recorder_->Pump(deadline);
+  }
+}
+
+void RecordRun::ShowStatus() {
+  if (!start_) return status_line_.ShowStatus("waiting for --delay to pass");
+  const std::chrono::duration<double> elapsed = Clock::now() - *start_;
+  status_line_.ShowStatus(absl::StrFormat("recording with %s: %d samples in %.1f s; Ctrl-C ends it",
+                                          recorder_->source().name, recorder_->sample_count(),
+                                          elapsed.count()));
+}
+
+absl::Status RecordRun::Conclude() {
+  const bool has_exited = command_ != nullptr && command_->HasExited();
+  interrupted_ = false;  // The Ctrl-C that ended the recording does not also skip the downloads.
+  if (has_exited && !options_.quiet) status_line_.Reveal();
+  const Recording recording = recorder_->Finish();
+  const RecordOutputs::Result result = outputs_->Write(recording);
+  status_line_.Hide();
+
+  SummaryContext context{.frequency = plan_.frequency, .written = result.written};
+  if (has_exited && plan_.starts_at_exec) context.usage = command_->Wait().usage;
+  if (!options_.quiet) std::fputs(SummarizeRecording(recording, context).c_str(), stderr);
+  for (const absl::Status& problem : result.problems) PrintProblem(problem);
+  return result.problems.empty() ? absl::OkStatus() : result.problems.front();
+}
+
+}  // namespace
+
+absl::StatusOr<int> RunRecord(Arguments arguments) {
+  ASSIGN_OR_RETURN(std::optional<RecordOptions> options, ParseRecordOptions(arguments));
+  if (!options) return 0;
+  FillClosedStreams();
+  const sigset_t command_mask = BlockRecordingSignals();
+  RecordRun run(*std::move(options));
+  RETURN_IF_ERROR(run.Prepare(command_mask));
+  return run.Run();
+}
+
+}  // namespace unspool

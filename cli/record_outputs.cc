@@ -1,0 +1,107 @@
+#include "cli/record_outputs.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <tuple>
+
+#include "base/file.h"
+#include "base/status_macros.h"
+#include "formats/spool/spool_writer.h"
+#include "sampler/procfs.h"
+
+namespace unspool {
+namespace {
+
+std::string NameSubject(const RecordOptions& options) {
+  const Target& target = options.recorder.plan.target;
+  switch (target.kind) {
+    case Target::Kind::kCommand:
+      return std::string(Basename(options.command[0]));
+    case Target::Kind::kProcesses:
+      return ReadTaskStat(ProcessPath(target.pids[0], "stat")).value_or(TaskStat{"process"}).name;
+    case Target::Kind::kCgroup:
+      return "cgroup";
+    default:
+      return "all";
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RecordOutputs>> RecordOutputs::Open(
+    const RecordOptions& options, std::optional<InvokingUser> owner) {
+  std::unique_ptr<RecordOutputs> outputs(new RecordOutputs(NameSubject(options), owner));
+  const std::vector<std::string>& paths = options.outputs;
+  for (auto path = paths.begin(); path != paths.end(); ++path) {
+    if (std::find(paths.begin(), path, *path) == path) RETURN_IF_ERROR(outputs->Add(*path));
+  }
+  if (paths.empty()) {
+    auto file = LiveFile::Create("", outputs->subject_, owner);
+    if (!file.ok()) {
+      return absl::Status(file.status().code(),
+                          std::string(file.status().message()) + "; name another place with -o");
+    }
+    outputs->live_ = *std::move(file);
+  }
+  return outputs;
+}
+
+absl::Status RecordOutputs::Add(const std::string& path) {
+  // A device has no ending to go by, as in `-o /dev/null`.
+  std::error_code error;
+  ASSIGN_OR_RETURN(const OutputFormat format,
+                   std::filesystem::is_character_file(path, error) && !OutputFormatOfPath(path).ok()
+                       ? OutputFormat::kSpool
+                       : OutputFormatOfPath(path));
+  if (format == OutputFormat::kSpool && live_ == nullptr) {
+    ASSIGN_OR_RETURN(live_, LiveFile::Open(path, owner_));
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(auto file, OutputFile::Open(path));
+  if (owner_) std::ignore = fchown(file->new_file_fd(), owner_->uid, owner_->gid);
+  exports_.push_back({path, format, std::move(file)});
+  return absl::OkStatus();
+}
+
+SampleLog::Options RecordOutputs::log_options() const {
+  SampleLog::Options options;
+  if (live_ != nullptr) options = {live_->fd(), live_->path()};
+  options.keeps_times = std::any_of(exports_.begin(), exports_.end(), [](const Export& output) {
+    return output.format != OutputFormat::kPprof && output.format != OutputFormat::kCollapsed &&
+           output.format != OutputFormat::kSvg;
+  });
+  return options;
+}
+
+void RecordOutputs::Claim() {
+  if (live_ != nullptr) live_->Claim();
+}
+
+RecordOutputs::Result RecordOutputs::Write(const Recording& recording) {
+  Result result;
+  const auto note = [&](const std::string& path, const absl::Status& status) {
+    status.ok() ? result.written.push_back(path) : result.problems.push_back(status);
+  };
+  if (live_ != nullptr) note(live_->path(), recording.spool_status);
+  for (const Export& output : exports_) {
+    const absl::Status status = WriteProfile(recording.profile, output.format, {}, *output.file);
+    note(output.path, status.ok() ? output.file->Commit() : status);
+  }
+  if (result.written.empty()) {
+    const absl::StatusOr<std::string> rescued = Rescue(recording.profile);
+    note(rescued.value_or(""), rescued.status());
+  }
+  return result;
+}
+
+absl::StatusOr<std::string> RecordOutputs::Rescue(const Profile& profile) const {
+  std::error_code error;
+  ASSIGN_OR_RETURN(const auto file,
+                   LiveFile::Create(std::filesystem::temp_directory_path(error), subject_, owner_));
+  RETURN_IF_ERROR(WriteSpool(
+      profile, [&](std::string_view bytes) { return WriteAll(file->fd(), bytes, file->path()); }));
+  file->Keep();
+  return file->path();
+}
+
+}  // namespace unspool

@@ -1,0 +1,213 @@
+#include "cli/record_summary.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "base/terminal.h"
+#include "formats/write_profile.h"
+#include "viewer/top.h"
+
+namespace unspool {
+namespace {
+
+constexpr size_t kHottestShown = 5;
+constexpr size_t kWidestName = 100;
+
+// Clock samples, by how their stacks ended.
+class EndCounts {
+ public:
+  explicit EndCounts(const Profile& profile) {
+    const std::vector<int64_t>& counts = profile.samples.values[*profile.FindType("samples")];
+    for (size_t i = 0; i < counts.size(); ++i) {
+      counts_[static_cast<size_t>(profile.samples.end[i])] += counts[i];
+      total_ += counts[i];
+    }
+  }
+
+  int64_t operator[](StackEnd end) const { return counts_[static_cast<size_t>(end)]; }
+  int64_t total() const { return total_; }
+  int64_t with_user_stack() const { return total_ - (*this)[StackEnd::kNoUserStack]; }
+
+ private:
+  std::array<int64_t, static_cast<size_t>(StackEnd::kLast) + 1> counts_{};
+  int64_t total_ = 0;
+};
+
+// It never rounds up to 100% or down to 0%, as those are claims of their own.
+std::string Share(int64_t part, int64_t whole) {
+  if (part == 0 || part == whole) return part == 0 ? "0%" : "100%";
+  return absl::StrFormat(
+      "%.1f%%",
+      std::clamp(100.0 * static_cast<double>(part) / static_cast<double>(whole), 0.1, 99.9));
+}
+
+double SecondsOf(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+double SecondsOf(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
+
+std::string AsShellWord(std::string path) {
+  if (path.starts_with('-')) path = "./" + path;
+  const bool is_plain = std::all_of(path.begin(), path.end(), [](char letter) {
+    return absl::ascii_isalnum(letter) ||
+           std::string_view("+,-./:=@_").find(letter) != std::string_view::npos;
+  });
+  if (is_plain) return path;
+  if (Printable(path) == path) return "'" + absl::StrReplaceAll(path, {{"'", "'\\''"}}) + "'";
+  return "$'" + Printable(absl::StrReplaceAll(path, {{"\\", "\\\\"}, {"'", "\\'"}})) + "'";
+}
+
+std::string ExplainCutCopy(const SourceTraits& source) {
+  if (source.largest_copy >= kLargestStackCopy) {
+    return "lie beyond the copied stack: deeper than 8 MiB, or on a stack whose top is unknown";
+  }
+  return absl::StrFormat(
+      "are deeper than the %d KiB that the %s sampler copies; sudo, or --sampler ptrace, gets them "
+      "whole%s",
+      (source.largest_copy + 512) >> 10, source.name,
+      source.largest_copy < kFirstBlindCopy * 9 / 10 ? ", and 'ulimit -l 65536' gives 64 KiB" : "");
+}
+
+std::string ExplainEnd(StackEnd end, const SourceTraits& source) {
+  switch (end) {
+    case StackEnd::kCopyExhausted:
+      return ExplainCutCopy(source);
+    case StackEnd::kNoUnwindInfo:
+      return "reach code with neither unwind tables nor a frame pointer; build that code with "
+             "-fasynchronous-unwind-tables or -fno-omit-frame-pointer";
+    case StackEnd::kUnknownCode:
+      return "reach generated or unmapped code that keeps no frame pointer";
+    case StackEnd::kUnreadableFile:
+      return "reach a file that could not be read, or was overwritten; 'unspool info' names it";
+    case StackEnd::kTooDeep:
+      return "have over a million frames";
+    case StackEnd::kUnsupportedAbi:
+      return "are of a 32-bit program; build it for x86-64";
+    case StackEnd::kRuntimeFrame:
+      return "reach a frame of a language runtime that could not be read";
+    default:
+      return "reach a frame that its unwind rules do not describe truly";
+  }
+}
+
+void AddTruncationNotes(const EndCounts& ends, const SourceTraits& source,
+                        std::vector<std::string>& notes) {
+  for (auto end = StackEnd::kCopyExhausted; end <= StackEnd::kLast;
+       end = static_cast<StackEnd>(static_cast<int>(end) + 1)) {
+    // A stray sample is plain from the headline's share.
+    if (ends[end] * 200 < ends.with_user_stack() || ends[end] == 0) continue;
+    notes.push_back(absl::StrFormat("%s of the stacks are under [truncated]: they %s",
+                                    Share(ends[end], ends.with_user_stack()),
+                                    ExplainEnd(end, source)));
+  }
+}
+
+// Names a large gap between what was sampled and what the command took.
+void AddTimeNotes(const Recording& recording, const rusage& usage, double sampled,
+                  std::vector<std::string>& notes) {
+  constexpr double kLeastGap = 0.05;  // Seconds; a shorter one is start-up, or noise.
+  const double user = SecondsOf(usage.ru_utime);
+  const double system = SecondsOf(usage.ru_stime);
+  const double elapsed = SecondsOf(recording.profile.origin.duration_ns);
+  const auto is_large = [&](double gap, double whole) {
+    return gap > kLeastGap && gap > whole / 5;
+  };
+  const bool sees_kernel = recording.source.sees_kernel_time;
+  if (!sees_kernel && is_large(system, user + system)) {
+    notes.push_back(absl::StrFormat(
+        "%.2f s in the kernel is not in the profile; it takes root to see: run with sudo", system));
+  }
+  const double visible = user + (sees_kernel ? system : 0);
+  if (is_large(visible - sampled, visible)) {
+    notes.push_back(absl::StrFormat(
+        "%.2f s of CPU time was not sampled: processes that end within one period are missed (try "
+        "a higher -F), as are setuid programs and lost samples",
+        visible - sampled));
+  }
+  if (const double waiting = elapsed - std::max(user + system, sampled);
+      is_large(waiting, 2 * elapsed)) {
+    notes.push_back(absl::StrFormat(
+        "the command spent %.2f s waiting, or without a CPU, which a CPU profile does not show",
+        waiting));
+  }
+}
+
+std::vector<std::string> ListNotes(const Recording& recording, const EndCounts& ends) {
+  const Origin& origin = recording.profile.origin;
+  std::vector<std::string> notes;
+  AddTruncationNotes(ends, recording.source, notes);
+  if (recording.guessed_samples * 100 > ends.total()) {
+    notes.push_back(Share(recording.guessed_samples, ends.total()) +
+                    " of the stacks pass code without unwind tables, by its frame pointer or its "
+                    "instructions");
+  }
+  if (origin.lost.total() * 100 > ends.total()) {
+    notes.emplace_back("samples came faster than they could be read; a lower -F loses fewer");
+  }
+  if (recording.source.name == "ptrace") {
+    notes.emplace_back(
+        "the ptrace sampler gets in the way of debuggers, LeakSanitizer and setuid programs; "
+        "'unspool doctor' shows what else works here");
+  }
+  notes.insert(notes.end(), origin.notices.begin(), origin.notices.end());
+  return notes;
+}
+
+std::string ListHottest(const Profile& profile) {
+  const Top top = TopFunctions(profile, profile.default_type);
+  std::string text;
+  for (size_t i = 0; i < std::min(top.rows.size(), kHottestShown) && top.rows[i].cost.self != 0;
+       ++i) {
+    const TopRow& row = top.rows[i];
+    if (i == 0) text = "    self   total\n";
+    absl::StrAppendFormat(&text, "  %6s  %6s  %s\n", Share(row.cost.self, top.magnitude),
+                          Share(row.cost.total, top.magnitude),
+                          Shorten(Printable(row.name), kWidestName));
+  }
+  return text;
+}
+
+std::string PointFurther(const std::vector<std::string>& written) {
+  std::string text;
+  for (const std::string& path : written)
+    text += (text.empty() ? "  wrote " : ", ") + AsShellWord(path);
+  const auto readable = std::find_if(written.begin(), written.end(), [](const std::string& path) {
+    const auto format = OutputFormatOfPath(path);
+    return format.ok() && *format != OutputFormat::kSvg && *format != OutputFormat::kHtml;
+  });
+  if (readable != written.end()) text += "\n  look further: unspool view " + AsShellWord(*readable);
+  return text.empty() ? text : text + "\n";
+}
+
+}  // namespace
+
+std::string SummarizeRecording(const Recording& recording, const SummaryContext& context) {
+  const Profile& profile = recording.profile;
+  const EndCounts ends(profile);
+  std::string text =
+      absl::StrFormat("unspool: %d sample%s in %.2f s (%s sampler, %d Hz)", ends.total(),
+                      ends.total() == 1 ? "" : "s", SecondsOf(profile.origin.duration_ns),
+                      recording.source.name, context.frequency);
+  if (ends.with_user_stack() > 0) {
+    text += ", " + Share(ends[StackEnd::kWhole], ends.with_user_stack()) + " whole stacks";
+  }
+  absl::StrAppendFormat(&text, ", %d lost\n%s", profile.origin.lost.total(), ListHottest(profile));
+
+  std::vector<std::string> notes = ListNotes(recording, ends);
+  if (ends.total() == 0) notes.emplace_back("nothing ran on a CPU for long enough to be sampled");
+  if (context.usage) {
+    const double sampled =
+        static_cast<double>(ends.total()) / static_cast<double>(context.frequency);
+    absl::StrAppendFormat(
+        &text, "  sampled %.2f s of the command's %.2f s user and %.2f s system time\n", sampled,
+        SecondsOf(context.usage->ru_utime), SecondsOf(context.usage->ru_stime));
+    AddTimeNotes(recording, *context.usage, sampled, notes);
+  }
+  for (const std::string& note : notes) text += "  note: " + Printable(note) + "\n";
+  return text + PointFurther(context.written);
+}
+
+}  // namespace unspool

@@ -1,0 +1,84 @@
+#include "cli/signal_relay.h"
+
+#include <initializer_list>
+
+namespace unspool {
+namespace {
+
+sigset_t SetOf(std::initializer_list<int> numbers) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int number : numbers) sigaddset(&set, number);
+  return set;
+}
+
+sigset_t RelayedSignals() {
+  return SetOf({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP});
+}
+
+bool IsIgnored(int number) {
+  struct sigaction action {};
+  return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+}  // namespace
+
+sigset_t BlockRecordingSignals() {
+  sigset_t blocked = RelayedSignals();
+  // SIGCHLD is the tracer's. Without the other two, a failed write is only an error.
+  for (const int number : {SIGCHLD, SIGPIPE, SIGXFSZ}) sigaddset(&blocked, number);
+  sigset_t original;
+  sigprocmask(SIG_BLOCK, &blocked, &original);
+  return original;
+}
+
+void UnblockRecordingSignals() {
+  const sigset_t relayed = RelayedSignals();
+  sigprocmask(SIG_UNBLOCK, &relayed, nullptr);
+}
+
+SignalRelay::SignalRelay(const Command* command, bool is_tracing, std::atomic<bool>& interrupted)
+    : command_(command),
+      is_tracing_(is_tracing),
+      interrupted_(interrupted),
+      thread_([this] { Run(); }) {}
+
+SignalRelay::~SignalRelay() {
+  is_closing_ = true;
+  pthread_kill(thread_.native_handle(), SIGUSR1);
+  thread_.join();
+}
+
+void SignalRelay::Run() {
+  const sigset_t relayed = RelayedSignals();
+  while (true) {
+    siginfo_t info{};
+    const int number = sigwaitinfo(&relayed, &info);
+    if (is_closing_) return;
+    if (number < 0 || (number == SIGHUP && IsIgnored(SIGHUP))) continue;  // As under nohup.
+    if (number == SIGINT || number == SIGTERM) interrupted_ = true;
+    if (command_ != nullptr) {
+      // A terminal sends its keys' signals to the command itself. And one that the command sent to
+      // us, or to its whole group, must not come back to it.
+      const bool has_it =
+          info.si_code == SI_KERNEL ? number != SIGHUP : info.si_pid == command_->pid();
+      if (!has_it) command_->Signal(number);
+      if (number == SIGTSTP) Suspend();
+    } else if (number == SIGTSTP && !is_tracing_) {
+      Suspend();
+    } else if (number != SIGUSR1 && number != SIGUSR2) {
+      stop_requested_ = true;
+    }
+  }
+}
+
+void SignalRelay::Suspend() {
+  // The tracer must first hand the command its own copy of the signal.
+  if (is_tracing_) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  const sigset_t stop = SetOf({SIGTSTP});
+  pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);
+  raise(SIGTSTP);
+  pthread_sigmask(SIG_BLOCK, &stop, nullptr);
+}
+
+}  // namespace unspool

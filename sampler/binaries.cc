@@ -1,0 +1,79 @@
+#include "sampler/binaries.h"
+
+namespace unspool {
+namespace {
+
+bool IsVdso(const Mapping& mapping) {
+  // A 32-bit process has another, at a low address.
+  return mapping.path == kVdsoModulePath && mapping.range.start > VirtualAddress(UINT32_MAX);
+}
+
+// Shared memory has a path and an inode too, and JITs keep code in it.
+bool IsNamedMemory(std::string_view path) {
+  return path.starts_with("/memfd:") || path.starts_with("/SYSV") || path == "/dev/zero" ||
+         path == "/anon_hugepage";
+}
+
+}  // namespace
+
+CodeRegion Binaries::Resolve(const Mapping& mapping, const MappingOwner& owner) {
+  CodeRegion region{.range = mapping.range};
+  if (!mapping.is_file() && !IsVdso(mapping)) return region;
+  const BinaryId id = FindOrOpen(mapping, owner);
+  Binary& binary = binaries_[id];
+  std::optional<ElfAddress> start;
+  if (binary.file.elf != nullptr) {
+    start = binary.file.elf->AddressOfCodeMapping(mapping.offset, mapping.range.size());
+  } else if (!IsNamedMemory(mapping.path)) {
+    start = ElfAddress(mapping.offset.value());
+  }
+  if (!start) return region;  // Data that was made executable.
+  if (binary.code.size() == 0) {
+    binary.code = {*start, *start + mapping.range.size()};
+    binary.code_offset = mapping.offset;
+  }
+  region.elf_start = *start;
+  region.table = binary.table.get();
+  region.binary = id;
+  return region;
+}
+
+BinaryId Binaries::FindOrOpen(const Mapping& mapping, const MappingOwner& owner) {
+  const auto key = std::tuple(mapping.path, mapping.build_id, mapping.device, mapping.inode);
+  const auto is_usable = [&](BinaryId id) {
+    return id.valid() && binaries_[id].file.elf != nullptr && !binaries_[id].file.elf->Changed();
+  };
+  const BinaryId known = ids_[key];
+  if (is_usable(known)) return known;
+
+  ElfFile::Opened elf = IsVdso(mapping) ? CopyOwnVdso() : OpenMappedBinary(mapping, owner);
+  if (!elf.ok() && known.valid() && binaries_[known].file.elf == nullptr) return known;
+  BinaryId id;
+  if (elf.ok() && !(*elf)->build_id().empty()) {
+    BinaryId& same_build = ids_[{mapping.path, (*elf)->build_id(), 0, 0}];
+    if (!is_usable(same_build)) same_build = Add(mapping, owner, std::move(elf));
+    id = same_build;
+    // We hold only one file of this build open, so another one's inode could be reused.
+    const MappedFile* held = binaries_[id].file.elf->file();
+    if (mapping.inode != 0 && (held == nullptr || held->info().st_ino != mapping.inode)) return id;
+  } else {
+    id = Add(mapping, owner, std::move(elf));
+  }
+  return ids_[key] = id;
+}
+
+BinaryId Binaries::Add(const Mapping& mapping, const MappingOwner& owner, ElfFile::Opened elf) {
+  Binary binary{.file = {.path = mapping.path}, .build_id = mapping.build_id};
+  if (elf.ok()) {
+    binary.file.elf = *std::move(elf);
+    binary.file.root = OpenForeignRoot(owner);
+    binary.table = std::make_unique<UnwindTable>(binary.file.elf);
+    binary.runtime = DetectRuntime(binary.file.elf, log_);
+    binary.build_id = binary.file.elf->build_id();
+  } else {
+    binary.failure = std::string(elf.status().message());
+  }
+  return binaries_.Add(std::move(binary));
+}
+
+}  // namespace unspool

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <tuple>
+
+#include "absl/container/flat_hash_map.h"
+#include "sampler/mapped_binary.h"
+#include "symbolize/symbolizer.h"
+#include "unwind/address_space.h"
+#include "unwind/runtimes/runtime.h"
+#include "unwind/unwind_table.h"
+
+namespace unspool {
+
+// One build of a mapped file, shared by every process that maps it.
+struct Binary {
+  ModuleFile file;                         // Its `elf` is null if it could not be opened.
+  std::unique_ptr<UnwindTable> table;      // Likewise.
+  std::unique_ptr<RuntimeBinary> runtime;  // Null if it holds none.
+  std::string build_id;
+  std::string failure;  // Why it could not be opened.
+  // As first mapped. Without the file, its addresses are file offsets.
+  ElfRange code;
+  FileOffset code_offset;
+};
+
+// Opens each binary when it is first mapped and keeps it, so that it can be deleted or replaced.
+class Binaries {
+ public:
+  explicit Binaries(RuntimeLog& log) : log_(log) {}
+
+  // What an executable mapping holds.
+  CodeRegion Resolve(const Mapping& mapping, const MappingOwner& owner);
+
+  const Binary& operator[](BinaryId id) const { return binaries_[id]; }
+
+ private:
+  BinaryId FindOrOpen(const Mapping& mapping, const MappingOwner& owner);
+  BinaryId Add(const Mapping& mapping, const MappingOwner& owner, ElfFile::Opened elf);
+
+  RuntimeLog& log_;
+  Table<BinaryId, Binary> binaries_;
+  // By path, build ID, device and inode. The kernel gives a build ID for one mapping of a file and
+  // an inode for the next, so a binary is listed under both.
+  absl::flat_hash_map<std::tuple<std::string, std::string, dev_t, ino_t>, BinaryId> ids_;
+};
+
+}  // namespace unspool

@@ -1,0 +1,113 @@
+#include "sampler/mapped_binary.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "absl/strings/str_format.h"
+#include "base/file.h"
+#include "base/memory_reader.h"
+#include "base/status_macros.h"
+#include "sampler/procfs.h"
+
+namespace unspool {
+namespace {
+
+// `is_held` means that the process itself keeps this inode from being reused.
+ElfFile::Opened OpenIfMapped(const std::string& path, bool is_held, const Mapping& mapping,
+                             Time time) {
+  ASSIGN_OR_RETURN(auto elf, ElfFile::Open(path));
+  const struct stat& info = elf->file()->info();
+  // Devices are not compared, since overlayfs and btrfs report one here and another there. A time
+  // in the future comes from another machine's clock, and says nothing.
+  const Time changed = TimeOfFileStamp(is_held ? info.st_mtim : info.st_ctim);
+  const bool is_same = !mapping.build_id.empty() ? elf->build_id() == mapping.build_id
+                                                 : info.st_ino == mapping.inode &&
+                                                       (changed <= time || changed > Clock::now());
+  if (!is_same) return absl::FailedPreconditionError("another file has taken its place");
+  return elf;
+}
+
+// Without root, a deleted library cannot be opened again. What was loaded of it still has its
+// unwind tables and build ID.
+ElfFile::Opened CopyFromMemory(const Mapping& mapping, const MappingOwner& owner) {
+  constexpr uint64_t kLargestImage = 64 << 20;
+  std::vector<Mapping> parts = ReadMaps(owner.pid, owner.tid);
+  const auto code = std::find_if(parts.begin(), parts.end(), [&](const Mapping& part) {
+    return part.range == mapping.range && part.path == mapping.path &&
+           (mapping.inode == 0 || part.inode == mapping.inode);
+  });
+  if (code == parts.end()) return absl::NotFoundError("it is no longer mapped");
+  std::erase_if(parts, [inode = code->inode, device = code->device](const Mapping& part) {
+    return part.inode != inode || part.device != device;
+  });
+  std::vector<uint8_t> image;
+  // From the last, since writable data can share a page of the file with what comes before it.
+  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
+    const uint64_t end = part->offset.value() + part->range.size();
+    if (end > kLargestImage) return absl::OutOfRangeError("it is too large to copy");
+    image.resize(std::max<uint64_t>(image.size(), end));
+    ProcessMemory(owner.tid).ReadSome(
+        part->range.start, std::span(image).subspan(part->offset.value(), part->range.size()));
+  }
+  auto header = ByteReader(image).Read<Elf64_Ehdr>();
+  if (header.e_ident[EI_CLASS] != ELFCLASS64) return absl::NotFoundError("it cannot be read");
+  header.e_shoff = header.e_shnum = header.e_shstrndx = 0;  // Section headers are not loaded.
+  std::memcpy(image.data(), &header, sizeof header);
+  ASSIGN_OR_RETURN(auto elf, ElfFile::FromBytes(std::move(image)));
+  if (!mapping.build_id.empty() && elf->build_id() != mapping.build_id) {
+    return absl::FailedPreconditionError("another file has taken its place");
+  }
+  return elf;
+}
+
+bool IsSameFile(const std::string& one, const std::string& other) {
+  struct stat a {};
+  struct stat b {};
+  return stat(one.c_str(), &a) == 0 && stat(other.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
+         a.st_ino == b.st_ino;
+}
+
+}  // namespace
+
+ElfFile::Opened OpenMappedBinary(const Mapping& mapping, const MappingOwner& owner) {
+  const std::string range =
+      absl::StrFormat("map_files/%x-%x", mapping.range.start.value(), mapping.range.end.value());
+  const std::pair<std::string, bool> ways[] = {
+      {ProcessPath(owner.tid, range), true},  // Only for root.
+      {ProcessPath(owner.tid, "root" + mapping.path), false},
+      {ProcessPath(owner.tid, "exe"), true},
+      {ProcessPath(owner.parent, "root" + mapping.path), false},
+      {mapping.path, false},
+  };
+  ElfFile::Opened by_path;
+  for (const auto& [path, is_held] : ways) {
+    by_path = OpenIfMapped(path, is_held, mapping, owner.time);
+    if (by_path.ok()) return by_path;
+  }
+  ElfFile::Opened copy = CopyFromMemory(mapping, owner);
+  return copy.ok() ? copy : by_path;
+}
+
+ElfFile::Opened CopyOwnVdso() {
+  for (const Mapping& mapping : ReadMaps(getpid(), gettid())) {
+    if (mapping.path != "[vdso]") continue;
+    const auto* start = reinterpret_cast<const uint8_t*>(mapping.range.start.value());
+    return ElfFile::FromBytes({start, start + mapping.range.size()});
+  }
+  return absl::NotFoundError("we have no vDSO of our own");
+}
+
+std::shared_ptr<const UniqueFd> OpenForeignRoot(const MappingOwner& owner) {
+  for (const pid_t task : {owner.tid, owner.parent}) {
+    const std::string root = ProcessPath(task, "root");
+    UniqueFd fd(open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    if (!fd.valid()) continue;
+    if (IsSameFile(root, "/") && IsSameFile(ProcessPath(task, "ns/mnt"), "/proc/self/ns/mnt"))
+      break;
+    return std::make_shared<const UniqueFd>(std::move(fd));
+  }
+  return nullptr;
+}
+
+}  // namespace unspool

@@ -1,0 +1,170 @@
+#include "sampler/pipeline.h"
+
+#include <algorithm>
+#include <cerrno>
+
+namespace unspool {
+namespace {
+
+constexpr std::string_view kUnknownCodeName = "[unknown]";
+constexpr std::string_view kGeneratedCodeName = "[generated code]";
+
+// In the middle of exec or exit, a thread's user registers describe no stack that exists.
+bool HasUserStack(const SampleEvent& sample, const KnownProcess& process) {
+  if (sample.user == UserState::kNone) return false;
+  if (sample.kernel_frames.empty()) return true;
+  return sample.stack.size() > 0 &&
+         (!process.is_in_exec || process.code.Find(sample.registers.pc()) != nullptr);
+}
+
+// By now either the sampled thread or the first one may have exited, and the process run on.
+class SampledThreadMemory final : public MemoryReader {
+ public:
+  SampledThreadMemory(pid_t pid, pid_t tid) : pid_(pid), tid_(tid) {}
+
+  size_t ReadSome(VirtualAddress address, std::span<uint8_t> out) const override {
+    errno = 0;
+    const size_t size = ProcessMemory(pid_).ReadSome(address, out);
+    return errno == ESRCH && tid_ != pid_ ? ProcessMemory(tid_).ReadSome(address, out) : size;
+  }
+
+ private:
+  pid_t pid_;
+  pid_t tid_;
+};
+
+}  // namespace
+
+Pipeline::Pipeline(const SamplingPlan& plan, Time start, Profile& profile, Symbolizer& symbolizer,
+                   EventSource& source)
+    : period_(plan.period()),
+      start_(start),
+      profile_(profile),
+      source_(source),
+      samples_type_(profile.AddType({"samples", "count"})),
+      cpu_type_(profile.AddType({"cpu", "nanoseconds"})),
+      builder_(profile),
+      interner_(builder_, binaries_, symbolizer) {
+  profile.default_type = cpu_type_;
+  profile.origin.period = period_.count();
+  if (plan.extra_counter) {
+    extra_type_ =
+        profile.AddType({plan.extra_counter->name, std::string(plan.extra_counter->unit())});
+    profile.default_type = extra_type_;
+    profile.origin.period = 0;  // The kernel varies it to keep to the frequency.
+  }
+}
+
+void Pipeline::Process(const Event& event) {
+  if (const auto* sample = std::get_if<SampleEvent>(&event.what)) {
+    ProcessSample(event, *sample);
+  } else {
+    processes_.Apply(event);
+  }
+}
+
+void Pipeline::ProcessSample(const Event& event, const SampleEvent& sample) {
+  KnownProcess& process = processes_.ProcessOf(event);
+  if (event.time < process.began) {  // It was held up, and its program's mappings are gone.
+    ++profile_.origin.lost.unreadable;
+    return;
+  }
+  const StackEnd end = WalkUserStack(event, sample, process);
+  const size_t row =
+      profile_.samples.Add({.stack = Intern(event, sample, process, end),
+                            .thread = ThreadRow(event, process),
+                            .time = std::max(event.time - start_, Duration()).count(),
+                            .end = end});
+  auto& values = profile_.samples.values;
+  if (sample.of_extra_counter) {
+    values[extra_type_][row] = sample.weight;
+  } else {
+    values[samples_type_][row] = sample.weight;
+    values[cpu_type_][row] = sample.weight * period_.count();
+    sample_count_.fetch_add(sample.weight, std::memory_order_relaxed);
+  }
+}
+
+StackEnd Pipeline::WalkUserStack(const Event& event, const SampleEvent& sample,
+                                 KnownProcess& process) {
+  frames_.clear();
+  if (!HasUserStack(sample, process)) return StackEnd::kNoUserStack;
+  process.is_in_exec = false;
+  const VirtualAddress pc = sample.registers.pc();
+  // Nothing reports code that mremap() has moved.
+  if (process.code.Find(pc) == nullptr) processes_.TryReload(process, event);
+  if (sample.user == UserState::k32Bit) {
+    log_.Notice(process.name + " is a 32-bit program: only its innermost function is recorded");
+    frames_.push_back({.address = pc, .region = process.code.Find(pc)});
+    return StackEnd::kUnsupportedAbi;
+  }
+
+  const UnwindResult result = Unwind(event, sample, process);
+  if (result.guessed && !sample.of_extra_counter) guessed_count_ += sample.weight;
+  if (result.end == StackEnd::kCopyExhausted && sample.top_unknown &&
+      process.blind_copy < kLargestStackCopy && event.time > process.widened_at) {
+    process.blind_copy = std::min(4 * process.blind_copy, kLargestStackCopy);
+    source_.WidenCopy(process.pid, process.blind_copy);
+    process.widened_at = Clock::now() + period_;  // Samples until then had the old width.
+  }
+  return result.end;
+}
+
+UnwindResult Pipeline::Unwind(const Event& event, const SampleEvent& sample,
+                              KnownProcess& process) {
+  sample.stack.ListPieces(pieces_);
+  const Snapshot snapshot{sample.registers, pieces_, sample.frame_pointer_chain};
+  const SampledThreadMemory memory(event.pid, event.tid);
+  const RuntimeSample view{event.tid, event.time, snapshot, process.code, sample.runtime_capture,
+                           memory};
+  FrameStepper* stepper = nullptr;
+  for (const AttachedRuntime& runtime : process.runtimes) {
+    FrameStepper* offered = runtime.process != nullptr ? runtime.process->Begin(view) : nullptr;
+    if (stepper == nullptr) stepper = offered;
+  }
+  UnwindResult result = unwinder_.Unwind(snapshot, process.code, frames_, stepper);
+  for (const AttachedRuntime& runtime : process.runtimes) {
+    if (runtime.process != nullptr) runtime.process->Finish(view, frames_, result);
+  }
+  return result;
+}
+
+StackId Pipeline::Intern(const Event& event, const SampleEvent& sample, KnownProcess& process,
+                         StackEnd end) {
+  interner_.Begin(end);
+  for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
+    if (frame->runtime_frame.valid()) {
+      interner_.Add(log_[frame->runtime_frame]);
+    } else if (frame->region == nullptr) {
+      interner_.Add(log_[log_.AddFrame({.name = kUnknownCodeName, .kind = FrameKind::kNative})]);
+    } else if (frame->region->binary.valid()) {
+      interner_.AddNative(frame->region->binary, frame->region->ToElf(frame->address));
+    } else {
+      interner_.Add(log_[NameGeneratedCode(event, process, frame->address)]);
+    }
+  }
+  interner_.AddKernel(sample.kernel_frames);
+  return interner_.stack();
+}
+
+RuntimeFrameId Pipeline::NameGeneratedCode(const Event& event, KnownProcess& process,
+                                           VirtualAddress address) {
+  const JitSymbol symbol = process.jit_names.Find(process.pid, process.began, address, event.time)
+                               .value_or(JitSymbol{.name = kGeneratedCodeName});
+  return log_.AddFrame(
+      {.name = symbol.name, .file = symbol.file, .line = symbol.line, .kind = FrameKind::kJit});
+}
+
+ThreadId Pipeline::ThreadRow(const Event& event, KnownProcess& process) {
+  KnownThread& thread = ProcessTable::ThreadOf(process, event);
+  if (!thread.row.valid()) {
+    const std::string process_name = process.name.empty() ? "[unknown]" : process.name;
+    thread.row = builder_.AddThread({.pid = event.pid,
+                                     .tid = event.tid,
+                                     .process_name = builder_.AddString(process_name),
+                                     .name = builder_.AddString(thread.name)});
+  }
+  return thread.row;
+}
+
+}  // namespace unspool

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "formats/profile_builder.h"
+#include "sampler/event_source.h"
+#include "sampler/process_table.h"
+#include "sampler/recording_log.h"
+#include "sampler/stack_interner.h"
+#include "unwind/unwinder.h"
+
+namespace unspool {
+
+// Turns time-ordered events into samples of a profile. One thread uses it.
+class Pipeline {
+ public:
+  // It adds the sample types to `profile`. Sample times count from `start`.
+  Pipeline(const SamplingPlan& plan, Time start, Profile& profile, Symbolizer& symbolizer,
+           EventSource& source);
+
+  void Process(const Event& event);
+  void ForgetEnded(Time now) { processes_.ForgetEnded(now); }
+
+  // In clock periods. Any thread may ask.
+  int64_t sample_count() const { return sample_count_; }
+  // Those with a step that rests on reading instructions, for want of unwind tables.
+  int64_t guessed_count() const { return guessed_count_; }
+
+ private:
+  void ProcessSample(const Event& event, const SampleEvent& sample);
+  StackEnd WalkUserStack(const Event& event, const SampleEvent& sample, KnownProcess& process);
+  UnwindResult Unwind(const Event& event, const SampleEvent& sample, KnownProcess& process);
+  StackId Intern(const Event& event, const SampleEvent& sample, KnownProcess& process,
+                 StackEnd end);
+  RuntimeFrameId NameGeneratedCode(const Event& event, KnownProcess& process,
+                                   VirtualAddress address);
+  ThreadId ThreadRow(const Event& event, KnownProcess& process);
+
+  const Duration period_;
+  const Time start_;
+  Profile& profile_;
+  EventSource& source_;
+  TypeId samples_type_;
+  TypeId cpu_type_;
+  TypeId extra_type_;
+  ProfileBuilder builder_;
+  RecordingLog log_{builder_};
+  Binaries binaries_{log_};
+  ProcessTable processes_{binaries_};
+  StackInterner interner_;
+  Unwinder unwinder_;
+  // Of the sample at hand.
+  std::vector<StackPiece> pieces_;
+  std::vector<UnwoundFrame> frames_;
+  std::atomic<int64_t> sample_count_ = 0;
+  int64_t guessed_count_ = 0;
+};
+
+}  // namespace unspool

@@ -1,0 +1,169 @@
+#include "sampler/process_table.h"
+
+#include <csignal>
+#include <utility>
+
+#include "base/file.h"
+#include "sampler/procfs.h"
+
+namespace unspool {
+namespace {
+
+// The kernel cuts a name at 15 bytes. The program's file may have the rest.
+void CompleteName(std::string& name, std::string_view program_path) {
+  const std::string_view file_name = Basename(program_path);
+  if (name.size() == 15 && file_name.starts_with(name)) name = file_name;
+}
+
+void AttachRuntime(KnownProcess& process, RuntimeBinary& binary, VirtualAddress load_base) {
+  // A binary can be mapped more than once, as V8 maps its builtins again. The loader's comes first.
+  for (const AttachedRuntime& runtime : process.runtimes) {
+    if (runtime.binary == &binary) return;
+  }
+  process.runtimes.push_back({&binary, load_base, binary.Attach(load_base)});
+}
+
+}  // namespace
+
+void ProcessTable::Apply(const Event& event) {
+  std::visit([&](const auto& what) { On(event, what); }, event.what);
+}
+
+KnownProcess& ProcessTable::Entry(pid_t pid) {
+  KnownProcess& process = processes_[pid];
+  process.pid = pid;
+  return process;
+}
+
+KnownProcess& ProcessTable::ProcessOf(const Event& event) {
+  KnownProcess& process = Entry(event.pid);
+  if (process.is_stale) TryReload(process, event);
+  return process;
+}
+
+KnownThread& ProcessTable::ThreadOf(KnownProcess& process, const Event& event) {
+  KnownThread& thread = process.threads[event.tid];
+  if (thread.name.empty() && !thread.row.valid()) {
+    const auto stat = ReadTaskStat(ThreadPath(event.pid, event.tid, "stat"));
+    thread.name = stat ? stat->name : process.name;
+  }
+  return thread;
+}
+
+bool ProcessTable::TryReload(KnownProcess& process, const Event& event) {
+  // Under steady loss, reading /proc for every sample would only lose more.
+  if (event.time - process.last_reload < std::chrono::milliseconds(100)) return false;
+  Reload(process, event);
+  process.last_reload = Clock::now();
+  return true;
+}
+
+void ProcessTable::Reload(KnownProcess& process, const Event& event) {
+  process.is_stale = false;
+  const std::optional<TaskStat> stat = ReadTaskStat(ProcessPath(process.pid, "stat"));
+  if (!stat) {
+    process.ended = event.time;
+    return;
+  }
+  process.parent = stat->parent;
+  for (const pid_t tid : ListThreads(process.pid)) process.threads.try_emplace(tid);
+  MappingOwner owner{process.pid, event.tid, process.parent, Clock::now()};
+  std::vector<Mapping> mappings = ReadMaps(process.pid, owner.tid);
+  for (auto other = process.threads.begin(); mappings.empty() && other != process.threads.end();) {
+    owner.tid = other++->first;
+    mappings = ReadMaps(process.pid, owner.tid);
+  }
+  std::erase_if(mappings, [](const Mapping& mapping) { return !mapping.executable; });
+
+  // An exec that we missed shows as a new name along with other code.
+  const bool has_moved = !mappings.empty() && process.code.Find(mappings[0].range.start) == nullptr;
+  if (process.name.empty() || (has_moved && !process.name.starts_with(stat->name))) {
+    process.name = stat->name;
+    if (!mappings.empty()) CompleteName(process.name, mappings[0].path);
+    for (auto& [tid, thread] : process.threads) thread = {};
+  }
+  if (mappings.empty()) return;  // It is exiting, or is a kernel thread.
+  process.code = {};
+  if (has_moved) process.runtimes.clear();
+  for (const Mapping& mapping : mappings) Map(process, mapping, owner);
+}
+
+void ProcessTable::Map(KnownProcess& process, const Mapping& mapping, const MappingOwner& owner) {
+  process.jit_names.NoteMapping(owner.tid, mapping);
+  const CodeRegion region = binaries_.Resolve(mapping, owner);
+  process.code.Map(region);
+  if (region.binary.valid() && binaries_[region.binary].runtime != nullptr) {
+    AttachRuntime(process, *binaries_[region.binary].runtime,
+                  region.range.start - region.elf_start.value());
+  }
+}
+
+void ProcessTable::On(const Event& event, const Mapping& mapping) {
+  KnownProcess& process = Entry(event.pid);
+  if (mapping.is_file() && std::exchange(process.awaits_first_mapping, false)) {
+    CompleteName(process.name, mapping.path);
+  }
+  Map(process, mapping, {event.pid, event.tid, process.parent, event.time});
+}
+
+void ProcessTable::On(const Event& event, const ForkEvent& fork) {
+  if (event.tid != event.pid) {
+    auto& threads = Entry(event.pid).threads;
+    KnownThread born{threads[fork.parent_tid].name};
+    threads[event.tid] = std::move(born);
+    return;
+  }
+  KnownProcess child{.pid = event.pid, .parent = fork.parent_pid, .began = event.time};
+  child.threads[event.tid] = {};
+  if (fork.parent_pid > 0) {
+    const Event at_parent{event.time, fork.parent_pid, fork.parent_tid};
+    KnownProcess& parent = ProcessOf(at_parent);
+    child.name = parent.name;
+    child.code = parent.code;
+    for (const AttachedRuntime& runtime : parent.runtimes) {
+      AttachRuntime(child, *runtime.binary, runtime.load_base);
+    }
+    child.is_stale = parent.is_stale || parent.name.empty();
+    child.threads[event.tid].name = ThreadOf(parent, at_parent).name;
+  }
+  processes_[event.pid] = std::move(child);
+}
+
+void ProcessTable::On(const Event& event, const ExecEvent& exec) {
+  KnownProcess& process = Entry(event.pid);
+  process = {.pid = event.pid,
+             .parent = process.parent,
+             .name = exec.name,
+             .began = event.time,
+             .is_in_exec = true,
+             .awaits_first_mapping = true,
+             .is_stale = false};
+  process.threads[event.pid] = {exec.name};
+}
+
+void ProcessTable::On(const Event& event, const RenameEvent& rename) {
+  Entry(event.pid).threads[event.tid] = {rename.name};
+}
+
+void ProcessTable::On(const Event& event, const ExitEvent& /*exit*/) {
+  const auto found = processes_.find(event.pid);
+  if (found == processes_.end()) return;
+  KnownProcess& process = found->second;
+  process.threads.erase(event.tid);
+  if (process.threads.empty()) process.ended = event.time;
+}
+
+void ProcessTable::On(const Event& event, const GapEvent& /*gap*/) {
+  for (auto& [pid, process] : processes_) {
+    process.is_stale = !process.ended;
+    if (!process.ended && kill(pid, 0) != 0 && errno == ESRCH) process.ended = event.time;
+  }
+}
+
+void ProcessTable::ForgetEnded(Time now) {
+  absl::erase_if(processes_, [&](const auto& entry) {
+    return entry.second.ended && now - *entry.second.ended > std::chrono::seconds(1);
+  });
+}
+
+}  // namespace unspool

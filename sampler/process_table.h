@@ -1,0 +1,83 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
+#include "formats/profile.h"
+#include "sampler/binaries.h"
+#include "sampler/event.h"
+#include "sampler/jit_names.h"
+
+namespace unspool {
+
+struct KnownThread {
+  std::string name;  // Empty until known.
+  ThreadId row;      // In the profile, once it has been sampled under this name.
+};
+
+struct AttachedRuntime {
+  RuntimeBinary* binary;
+  VirtualAddress load_base;
+  std::unique_ptr<RuntimeProcess> process;  // Null for an unknown version.
+};
+
+// A process between two execs.
+struct KnownProcess {
+  pid_t pid = 0;
+  pid_t parent = 0;
+  std::string name;  // As of its exec.
+  AddressSpace code;
+  absl::flat_hash_map<pid_t, KnownThread> threads;
+  std::vector<AttachedRuntime> runtimes;
+  JitNames jit_names;
+  Time began;  // Zero if we did not see it.
+  // Until it is first seen in user space, its user registers may be the previous program's.
+  bool is_in_exec = false;
+  bool awaits_first_mapping = false;
+  // We did not see it start, or events were lost since: /proc has the truth.
+  bool is_stale = true;
+  Time last_reload;
+  uint64_t blind_copy = kFirstBlindCopy;
+  Time widened_at;
+  std::optional<Time> ended;
+};
+
+// What each process has mapped and what its threads are called, as of the last event applied.
+// A process that we never saw start is read from /proc when it first matters.
+class ProcessTable {
+ public:
+  explicit ProcessTable(Binaries& binaries) : binaries_(binaries) {}
+
+  // For any event but a sample.
+  void Apply(const Event& event);
+
+  // The event's process and thread, brought up to date if need be.
+  KnownProcess& ProcessOf(const Event& event);
+  static KnownThread& ThreadOf(KnownProcess& process, const Event& event);
+
+  // Reads its mappings again, unless that was done a moment ago. Returns whether it did.
+  bool TryReload(KnownProcess& process, const Event& event);
+
+  // An ended process is kept a while, since its last samples can come after its exit.
+  void ForgetEnded(Time now);
+
+ private:
+  KnownProcess& Entry(pid_t pid);
+  void Reload(KnownProcess& process, const Event& event);
+  void Map(KnownProcess& process, const Mapping& mapping, const MappingOwner& owner);
+
+  void On(const Event& event, const Mapping& mapping);
+  void On(const Event& event, const ForkEvent& fork);
+  void On(const Event& event, const ExecEvent& exec);
+  void On(const Event& event, const RenameEvent& rename);
+  void On(const Event& event, const ExitEvent& exit);
+  void On(const Event& event, const GapEvent& gap);
+  void On(const Event& /*event*/, const SampleEvent& /*sample*/) {}
+
+  Binaries& binaries_;
+  absl::node_hash_map<pid_t, KnownProcess> processes_;
+};
+
+}  // namespace unspool

@@ -1,0 +1,60 @@
+#include "sampler/stack_interner.h"
+
+#include "sampler/machine.h"
+
+namespace unspool {
+
+void StackInterner::Begin(StackEnd end) {
+  const StackId root = IsTruncated(end) ? builder_.TruncatedRoot() : StackId();
+  if (root != root_) path_.clear();
+  root_ = root;
+  depth_ = 0;
+}
+
+void StackInterner::Add(Frame frame) {
+  if (depth_ == path_.size() || path_[depth_].frame != frame) {
+    const StackId extended = builder_.AddStack(stack(), builder_.AddFrame(frame));
+    path_.resize(depth_);
+    path_.push_back({frame, extended});
+  }
+  ++depth_;
+}
+
+void StackInterner::AddNative(BinaryId binary, ElfAddress address) {
+  Add({.module = ModuleOf(binary), .address = address});
+}
+
+void StackInterner::AddKernel(std::span<const VirtualAddress> addresses) {
+  if (!addresses.empty() && !kernel_.valid()) {
+    kernel_ = builder_.profile().modules.Add(
+        {.path = builder_.AddString(kKernelModulePath),
+         .build_id = builder_.AddString(BootId()),
+         .code = {ElfAddress(uint64_t{1} << 63), ElfAddress(UINT64_MAX)}});
+    symbolizer_.AddKernel(kernel_);
+  }
+  for (size_t i = addresses.size(); i-- > 0;) {
+    const ElfAddress address(addresses[i].value() - (i > 0 ? 1 : 0));
+    Add({.module = kernel_, .address = address, .kind = FrameKind::kKernel});
+  }
+}
+
+ModuleId StackInterner::ModuleOf(BinaryId id) {
+  if (!modules_.Contains(id)) modules_.resize(id.value() + 1);
+  if (modules_[id].valid()) return modules_[id];
+  const Binary& binary = binaries_[id];
+  Module module{.path = builder_.AddString(binary.file.path),
+                .build_id = builder_.AddString(binary.build_id),
+                .code = binary.code,
+                .code_offset = binary.code_offset};
+  const ElfFile* elf = binary.file.elf.get();
+  if (elf == nullptr) {
+    module.symbol_note = builder_.AddString("the mapped file was out of reach: " + binary.failure);
+  } else if (binary.build_id.empty() && elf->file() != nullptr) {
+    module.file_stamp = builder_.AddString(elf->file()->Stamp());
+  }
+  modules_[id] = builder_.profile().modules.Add(module);
+  if (elf != nullptr) symbolizer_.AddModule(modules_[id], binary.file);
+  return modules_[id];
+}
+
+}  // namespace unspool

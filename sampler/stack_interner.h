@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "formats/profile_builder.h"
+#include "sampler/binaries.h"
+
+namespace unspool {
+
+// Builds one stack at a time, from its root, in a profile's tables. Native frames stay addresses;
+// the symbolizer hears of each module as it first appears.
+class StackInterner {
+ public:
+  StackInterner(ProfileBuilder& builder, const Binaries& binaries, Symbolizer& symbolizer)
+      : builder_(builder), binaries_(binaries), symbolizer_(symbolizer) {}
+
+  void Begin(StackEnd end);
+  void AddNative(BinaryId binary, ElfAddress address);
+  void Add(Frame frame);
+  // Innermost first, as the kernel gives them.
+  void AddKernel(std::span<const VirtualAddress> addresses);
+  StackId stack() const { return depth_ == 0 ? root_ : path_[depth_ - 1].stack; }
+
+ private:
+  struct Step {
+    Frame frame;
+    StackId stack;
+  };
+
+  ModuleId ModuleOf(BinaryId id);
+
+  ProfileBuilder& builder_;
+  const Binaries& binaries_;
+  Symbolizer& symbolizer_;
+  Table<BinaryId, ModuleId> modules_;
+  ModuleId kernel_;
+  // The last stack. The next mostly begins the same way, and that part needs no hashing.
+  StackId root_;
+  std::vector<Step> path_;
+  size_t depth_ = 0;
+};
+
+}  // namespace unspool

@@ -1,0 +1,18 @@
+#include "unwind/runtimes/runtime.h"
+
+#include <initializer_list>
+
+namespace unspool {
+
+std::unique_ptr<RuntimeBinary> DetectRuntime(const std::shared_ptr<const ElfFile>& elf,
+                                             RuntimeLog& log) {
+  if (!elf->is_64_bit()) return nullptr;
+  for (const auto detect : std::initializer_list<decltype(&DetectRuntime)>{
+           // One line for each folder beside this file.
+       }) {
+    if (auto runtime = detect(elf, log)) return runtime;
+  }
+  return nullptr;
+}
+
+}  // namespace unspool
