@@ -1,0 +1,63 @@
+// Alternates work with the system calls that a careless tracer disturbs, while another thread takes
+// queued signals. It prints what went wrong, or "undisturbed".
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "burn.h"
+
+enum { kRounds = 600, kSignals = 2000, kFillBytes = 256 << 10 };
+static volatile sig_atomic_t signals_taken;
+static char buffer[kFillBytes];
+
+static void expect(int holds, const char* what) {
+  if (holds) return;
+  perror(what);
+  exit(1);
+}
+
+static void count_signal(int number) { signals_taken += number == SIGRTMIN; }
+
+static void* take_signals(void* nothing) {
+  for (int i = 0; i < kSignals; ++i) {
+    pthread_sigqueue(pthread_self(), SIGRTMIN, (union sigval){0});
+    SPIN(30000);
+  }
+  return nothing;
+}
+
+int main(void) {
+  signal(SIGRTMIN, count_signal);
+  pthread_t taker;
+  pthread_create(&taker, NULL, take_signals, NULL);
+  const int poller = epoll_create1(0);
+  const int zeros = open("/dev/zero", O_RDONLY);
+  sigset_t never;
+  sigemptyset(&never);
+  sigaddset(&never, SIGUSR2);
+  const struct timespec moment = {0, 50000};
+  for (int round = 0; round < kRounds; ++round) {
+    SPIN(20000 + rand() % 100000);
+    struct epoll_event event;
+    // An exiting child sends SIGCHLD, which wakes a traced thread although it is ignored.
+    if (round % 50 == 0 && fork() == 0) _exit(usleep(300));
+    expect(epoll_wait(poller, &event, 1, round % 10 == 0) == 0, "epoll_wait");
+    expect(sigtimedwait(&never, NULL, &moment) < 0 && errno == EAGAIN, "sigtimedwait");
+    expect(nanosleep(&moment, NULL) == 0, "nanosleep");
+    expect(read(zeros, buffer, kFillBytes) == kFillBytes, "read");
+    expect(getrandom(buffer, kFillBytes / 8, 0) == kFillBytes / 8, "getrandom");
+  }
+  pthread_join(taker, NULL);
+  for (int i = 0; i < kRounds / 50; ++i) expect(wait(NULL) > 0, "wait");
+  expect(signals_taken == kSignals, "a signal was lost");
+  puts("undisturbed");
+  return 0;
+}

@@ -1,0 +1,57 @@
+"""The ptrace sampler leaves the target's system calls, signals and job control alone."""
+
+import os
+import random
+import signal
+import time
+
+from support.recording import (Recorded, program, record, recorder, stat_fields, wait_for_cpu,
+                               wait_until)
+
+
+def test_system_calls_and_signals_are_undisturbed(folder):
+    recorded = record(folder, "ptrace", "-F", 5000, program("undisturbed"))
+    assert recorded.stdout == "undisturbed\n"
+    assert recorded.info["samples"] > 200
+
+
+def test_a_blocked_thread_is_never_woken(folder):
+    script = "import time, resource as r; time.sleep(0.05); n = lambda: r.getrusage(0).ru_nvcsw; " \
+             "before = n(); time.sleep(0.3); print(n() - before)"
+    assert int(record(folder, "ptrace", "/usr/bin/python3", "-c", script).stdout) <= 5
+
+
+def test_a_stopped_target_stays_stopped_until_it_is_continued(folder):
+    with recorder(folder, "ptrace", "sh", "-c", f"echo $$; exec {program('burner')} 60000") as process:
+        pid = int(process.stdout.readline())
+        wait_for_cpu(pid, 0.05)
+        os.kill(pid, signal.SIGSTOP)
+        time.sleep(0.2)
+        wait_until(lambda: stat_fields(pid)[0] in "tT")
+        used = stat_fields(pid)[11]
+        time.sleep(0.2)
+        assert stat_fields(pid)[11] == used
+        os.kill(pid, signal.SIGCONT)
+        wait_for_cpu(pid, 0.05)
+        os.kill(pid, signal.SIGTERM)
+        assert process.wait(60) == 128 + signal.SIGTERM
+    Recorded(folder / "out.spool").assert_all("hot", ";main;outer;hot")
+
+
+def test_a_parent_sees_its_traced_child_stop_and_exit(folder):
+    script = ("import os, signal\n"
+              "if (pid := os.fork()) == 0: os.kill(os.getpid(), signal.SIGSTOP); os._exit(9)\n"
+              "print(os.WSTOPSIG(os.waitpid(pid, os.WUNTRACED)[1]))\n"
+              "os.kill(pid, signal.SIGCONT); print(os.WEXITSTATUS(os.waitpid(pid, 0)[1]))")
+    assert record(folder, "ptrace", "/usr/bin/python3", "-c", script).stdout.split() == ["19", "9"]
+
+
+def test_the_target_finishes_undisturbed_whenever_we_are_killed(folder):
+    moments = random.Random(1)
+    for _ in range(4):
+        script = f"echo ready; exec {program('undisturbed')}"
+        with recorder(folder, "ptrace", "sh", "-c", script) as process:
+            assert process.stdout.readline() == "ready\n"
+            time.sleep(moments.uniform(0, 0.2))
+            process.kill()
+            assert process.stdout.read() == "undisturbed\n"

@@ -1,0 +1,164 @@
+"""Recording real programs in tests: as whom, with which sampler, and reading the result."""
+
+import functools
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from support.harness import TESTS, UNSPOOL, parse_collapsed, shell, unspool, unspool_json
+
+NOBODY = 65534
+SAMPLERS = ["bpf", "perf", "ptrace"]
+IS_ROOT = os.geteuid() == 0
+needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
+each_sampler = pytest.mark.parametrize("sampler", SAMPLERS)
+
+
+@contextmanager
+def open_folder():
+    """A scratch folder that any user can enter and write to, as pytest's own are not."""
+    with tempfile.TemporaryDirectory(prefix="unspool-test-") as name:
+        os.chmod(name, 0o777)
+        yield Path(name)
+
+
+@functools.cache
+def shared_folder():
+    holder = tempfile.TemporaryDirectory(prefix="unspool-test-")
+    os.chmod(holder.name, 0o755)
+    return holder
+
+
+@functools.cache
+def public_unspool():
+    """A copy of the binary that an ordinary user can run, wherever the checkout is."""
+    return shutil.copy(UNSPOOL, shared_folder().name)
+
+
+@functools.cache
+def program(name, flags=""):
+    """Builds tests/sampler/programs/NAME.c once, and returns its path."""
+    path = Path(tempfile.mkdtemp(dir=shared_folder().name), name)
+    path.parent.chmod(0o755)
+    shell(f"gcc -O2 -pthread {TESTS}/sampler/programs/{name}.c -o {path} {flags}", path.parent)
+    return str(path)
+
+
+def as_user(folder):
+    """Options for subprocess that give up root, if we have it."""
+    identity = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if IS_ROOT else {}
+    return identity | {"env": os.environ | {"HOME": str(folder)}}
+
+
+@functools.cache
+def refusal(sampler, unprivileged):
+    identity = as_user("/") if unprivileged else {}
+    report = subprocess.run([public_unspool(), "doctor"], capture_output=True, text=True,
+                            check=True, **identity).stdout
+    state, detail = re.search(rf"^{sampler} +(works|blocked) +(.*)", report, re.M).groups()
+    # A BPF program that the kernel rejects is our fault, and no reason to skip.
+    assert "did not load" not in detail
+    return detail if state == "blocked" else None
+
+
+def identity_for(sampler, folder):
+    """The least privilege that a sampler is meant for. Skips the test if it is refused here."""
+    unprivileged = sampler != "bpf"
+    if reason := refusal(sampler, unprivileged):
+        pytest.skip(f"{sampler}: {reason}")
+    return as_user(folder) if unprivileged else {}
+
+
+def require(sampler):
+    """Skips the test unless the sampler works for us as we are."""
+    if reason := refusal(sampler, False):
+        pytest.skip(f"{sampler}: {reason}")
+
+
+class Recorded:
+    """What a .spool file holds."""
+
+    def __init__(self, path, stderr=""):
+        self.path = path
+        self.stderr = stderr
+        self.info = unspool_json("info", path)
+        self.stacks = self.collapsed()
+
+    def collapsed(self, *options):
+        ran = unspool("convert", self.path, "--format", "collapsed", "-o", "-", *options)
+        return parse_collapsed(ran.stdout)
+
+    def count(self, pattern):
+        """Samples whose collapsed stack has a match that ends with a frame."""
+        return sum(count for stack, count in self.stacks.items()
+                   if re.search(f"(?:{pattern})(;|$)", stack))
+
+    def assert_all(self, among, pattern, least=20):
+        """Of the samples that match `among` there are enough, and 99% match `pattern` too."""
+        chosen = {s: n for s, n in self.stacks.items() if re.search(f"(?:{among})(;|$)", s)}
+        wrong = {s: n for s, n in chosen.items() if not re.search(f"(?:{pattern})(;|$)", s)}
+        assert sum(chosen.values()) >= least, self.stacks
+        assert sum(wrong.values()) <= sum(chosen.values()) / 100, wrong
+
+
+def record(folder, sampler, *arguments, prefix=(), status=0, **options):
+    """Runs `record` to its end, with the least privilege that the sampler is meant for."""
+    command = [*prefix, public_unspool(), "record", "--sampler", sampler, "-o", "out.spool"]
+    ran = subprocess.run([*command, *map(str, arguments)], cwd=folder, capture_output=True,
+                         text=True, timeout=120, **identity_for(sampler, folder) | options)
+    assert ran.returncode == status, ran.stderr
+    recorded = Recorded(folder / "out.spool", ran.stderr)
+    recorded.stdout = ran.stdout
+    return recorded
+
+
+@contextmanager
+def running(command, **options):
+    """A child of ours that is ended, if it is still there, when the block is left."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(list(map(str, command)), text=True, **pipes | options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def recorder(folder, sampler, *arguments, **options):
+    """As record(), in the background."""
+    command = [public_unspool(), "record", "--sampler", sampler, "-o", "out.spool", *arguments]
+    return running(command, cwd=folder, **identity_for(sampler, folder) | options)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.005)
+
+
+def wait_for_start(folder):
+    """The file gets its first chunk once sampling has begun."""
+    path = folder / "out.spool"
+    wait_until(lambda: path.exists() and path.stat().st_size > 0)
+
+
+def stat_fields(pid):
+    """/proc/PID/stat from the state on."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+
+
+def cpu_seconds(pid):
+    return sum(map(int, stat_fields(pid)[11:13])) / os.sysconf("SC_CLK_TCK")
+
+
+def wait_for_cpu(pid, seconds):
+    """Waits until a process has used that much more CPU time, however loaded the machine."""
+    goal = cpu_seconds(pid) + seconds
+    wait_until(lambda: cpu_seconds(pid) >= goal)
