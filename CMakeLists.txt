@@ -30,6 +30,17 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
 
+# Abseil is some thirty small libraries, and loading them would be most of our start-up.
+get_directory_property(imported IMPORTED_TARGETS)
+list(FILTER imported INCLUDE REGEX "^absl::")
+foreach(library ${imported})
+  get_target_property(shared ${library} IMPORTED_LOCATION_NONE)
+  string(REGEX REPLACE "\\.so[.0-9]*$" ".a" archive ${shared})
+  if(EXISTS ${archive})
+    set_target_properties(${library} PROPERTIES IMPORTED_LOCATION_NONE ${archive})
+  endif()
+endforeach()
+
 # Makes the current folder's sources, subfolders included, the library unspool_<name>.
 # Generated headers live under build/generated, which counts as a system folder.
 function(unspool_library name)

@@ -57,18 +57,19 @@ absl::Status RecordOutputs::Add(const std::string& path) {
     ASSIGN_OR_RETURN(live_, LiveFile::Open(path, owner_));
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(auto file, OutputFile::Open(path));
-  if (owner_) std::ignore = fchown(file->new_file_fd(), owner_->uid, owner_->gid);
-  exports_.push_back({path, format, std::move(file)});
+  ASSIGN_OR_RETURN(Output output, Output::Open(path, format));
+  if (owner_) std::ignore = fchown(output.file().new_file_fd(), owner_->uid, owner_->gid);
+  exports_.push_back({path, std::move(output)});
   return absl::OkStatus();
 }
 
 SampleLog::Options RecordOutputs::log_options() const {
   SampleLog::Options options;
   if (live_ != nullptr) options = {live_->fd(), live_->path()};
-  options.keeps_times = std::any_of(exports_.begin(), exports_.end(), [](const Export& output) {
-    return output.format != OutputFormat::kPprof && output.format != OutputFormat::kCollapsed &&
-           output.format != OutputFormat::kSvg;
+  options.keeps_times = std::any_of(exports_.begin(), exports_.end(), [](const Export& each) {
+    const OutputFormat format = each.output.format();
+    return format != OutputFormat::kPprof && format != OutputFormat::kCollapsed &&
+           format != OutputFormat::kSvg;
   });
   return options;
 }
@@ -83,10 +84,7 @@ RecordOutputs::Result RecordOutputs::Write(const Recording& recording) {
     status.ok() ? result.written.push_back(path) : result.problems.push_back(status);
   };
   if (live_ != nullptr) note(live_->path(), recording.spool_status);
-  for (const Export& output : exports_) {
-    const absl::Status status = WriteProfile(recording.profile, output.format, {}, *output.file);
-    note(output.path, status.ok() ? output.file->Commit() : status);
-  }
+  for (auto& [path, output] : exports_) note(path, output.Write(recording.profile));
   if (result.written.empty()) {
     const absl::StatusOr<std::string> rescued = Rescue(recording.profile);
     note(rescued.value_or(""), rescued.status());

@@ -5,9 +5,8 @@
 #include <vector>
 
 #include "cli/live_file.h"
+#include "cli/outputs.h"
 #include "cli/record_options.h"
-#include "formats/output_file.h"
-#include "formats/write_profile.h"
 
 namespace unspool {
 
@@ -32,8 +31,7 @@ class RecordOutputs {
  private:
   struct Export {
     std::string path;
-    OutputFormat format;
-    std::unique_ptr<OutputFile> file;
+    Output output;
   };
 
   RecordOutputs(std::string subject, std::optional<InvokingUser> owner)
