@@ -20,6 +20,9 @@ if(CCACHE)
 endif()
 
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # It misfires inside std::string: GCC bug 105329.
+endif()
 add_link_options(LINKER:--as-needed)
 if(UNSPOOL_SANITIZE)
   add_compile_options(-fsanitize=${UNSPOOL_SANITIZE} -fno-sanitize-recover=all)
