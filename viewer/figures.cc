@@ -23,7 +23,7 @@ constexpr Scale kSizeScales[] = {
 
 std::string WithCommas(std::string number) {
   const size_t first_digit = number.starts_with('-');
-  for (size_t end = number.size(); end > first_digit + 3; end -= 3) number.insert(end - 3, ",");
+  for (size_t end = number.size(); end > first_digit + 3; end -= 3) number.insert(end - 3, 1, ',');
   return number;
 }
 
