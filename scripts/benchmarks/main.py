@@ -1,0 +1,35 @@
+"""Runs benchmark suites in a scratch copy of the workloads, and prints a table for each."""
+
+import argparse
+from collections.abc import Callable
+
+import recording
+import samplers
+from bench import Bench
+
+SUITES: dict[str, Callable[[Bench], None]] = {
+    "record": recording.compare_with_perf,
+    "memory": recording.measure_memory,
+    "start-up": recording.measure_start_up,
+    "samples": samplers.measure_sample_cost,
+    "loss": samplers.measure_loss,
+    "slowdown": samplers.measure_slowdown,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
+    parser.add_argument("--runs", type=int, default=3, help="runs behind each median")
+    parser.add_argument("--only", action="append", default=[], metavar="WORKLOAD")
+    arguments = parser.parse_args()
+    for name in set(arguments.suites) - set(SUITES):
+        parser.error(f"no suite is named {name}")
+    with Bench(arguments.runs, arguments.only) as bench:
+        for name in arguments.suites or SUITES:
+            print(f"\n## {name}\n", flush=True)
+            SUITES[name](bench)
+
+
+if __name__ == "__main__":
+    main()
