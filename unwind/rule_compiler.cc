@@ -1,5 +1,9 @@
 #include "unwind/rule_compiler.h"
 
+#include <dwarf.h>
+
+#include <utility>
+
 #include "unwind/go_rules.h"
 #include "unwind/x86_64_code_analysis.h"
 #include "unwind/x86_64_landmarks.h"
@@ -31,7 +35,10 @@ const GoTable* RuleCompiler::go_table() {
 }
 
 bool RuleCompiler::IsDescribedFrame(ElfAddress function) const {
-  return PushesFrameRecord(elf_, function) && fdes_.Find(function);
+  static constexpr uint8_t kCfaFromRbp[] = {DW_CFA_def_cfa_register,
+                                            static_cast<uint8_t>(Register::kRbp)};
+  const std::optional<Fde> fde = fdes_.Find(function);
+  return fde && AsText(fde->instructions).find(AsText(kCfaFromRbp)) != std::string_view::npos;
 }
 
 FrameRule RuleCompiler::FromRow(const CfiRow& row) {

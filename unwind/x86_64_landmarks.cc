@@ -16,12 +16,6 @@ bool HasCodeAt(const ElfFile& elf, ElfAddress address, std::string_view code) {
   return AsText(elf.BytesAt(address)).starts_with(code);
 }
 
-bool OpensWith(const ElfFile& elf, ElfAddress function, std::string_view code) {
-  constexpr std::string_view kEndbr64 = "\xf3\x0f\x1e\xfa";
-  return HasCodeAt(elf, function + (HasCodeAt(elf, function, kEndbr64) ? kEndbr64.size() : 0),
-                   code);
-}
-
 // From the end of a system call whose result is tested, to an `xor ebp, ebp` soon after it. Only
 // clone is written so. `address` is at most `reach` bytes past the system call.
 std::optional<ElfRange> FindCloneFork(const ElfFile& elf, ElfAddress address, uint64_t reach) {
@@ -73,7 +67,10 @@ bool IsSignalReturn(const ElfFile& elf, ElfAddress pc, bool is_return_address) {
 }
 
 bool IsStartContext(const ElfFile& elf, ElfAddress pc) {
-  return OpensWith(elf, pc, "\x48\x89\xdc\x48\x8b\x3c\x24");  // mov %rbx, %rsp; mov (%rsp), %rdi
+  constexpr std::string_view kEndbr64 = "\xf3\x0f\x1e\xfa";
+  // mov %rbx, %rsp; mov (%rsp), %rdi
+  return HasCodeAt(elf, pc + (HasCodeAt(elf, pc, kEndbr64) ? kEndbr64.size() : 0),
+                   "\x48\x89\xdc\x48\x8b\x3c\x24");
 }
 
 bool IsJustAfterClone(const ElfFile& elf, ElfAddress pc) {
@@ -88,10 +85,6 @@ bool IsInNewThreadStub(const ElfFile& elf, ElfAddress address) {
 
 bool IsInEntryStub(const ElfFile& elf, ElfAddress address) {
   return elf.entry() != ElfAddress() && RunsStraightTo(elf, elf.entry(), address);
-}
-
-bool PushesFrameRecord(const ElfFile& elf, ElfAddress function) {
-  return OpensWith(elf, function, "\x55\x48\x89\xe5");
 }
 
 bool OpensWithPush(const ElfFile& elf, ElfRange function) {

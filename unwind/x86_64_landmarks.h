@@ -19,9 +19,6 @@ bool IsInNewThreadStub(const ElfFile& elf, ElfAddress address);
 // In the straight run of instructions at the file's entry point.
 bool IsInEntryStub(const ElfFile& elf, ElfAddress address);
 
-// Whether a function opens by pushing rbp and copying rsp to it.
-bool PushesFrameRecord(const ElfFile& elf, ElfAddress function);
-
 // Whether one of a function's first few instructions is a push.
 bool OpensWithPush(const ElfFile& elf, ElfRange function);
 
