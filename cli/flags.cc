@@ -13,6 +13,8 @@ Flags::Flags(const std::string& name, const std::string& description, const std:
 
 Flags::~Flags() = default;
 
+void Flags::StartGroup(const std::string& heading) { app_->option_defaults()->group(heading); }
+
 void Flags::AddSwitch(const std::string& names, bool& target, const std::string& help) {
   app_->add_flag(names, target, help);
 }

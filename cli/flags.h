@@ -23,6 +23,8 @@ class Flags {
   Flags(const std::string& name, const std::string& description, const std::string& examples);
   ~Flags();
 
+  // The options that are added from now on come under this heading in the help.
+  void StartGroup(const std::string& heading);
   void AddSwitch(const std::string& names, bool& target, const std::string& help);
   // T is std::string, int64_t or double, a std::optional of one, or std::vector<std::string>.
   template <typename T>

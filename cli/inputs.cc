@@ -34,15 +34,20 @@ absl::StatusOr<std::string> PathOrNewestRecording(const std::string& path) {
   return newest[0];
 }
 
+std::string InputTitle(const std::string& path) { return path == "-" ? "standard input" : path; }
+
 absl::StatusOr<LoadedProfile> LoadProfile(const std::string& path,
                                           const std::vector<std::string>& debug_dirs) {
+  for (const std::string& folder : debug_dirs) {
+    std::error_code error;
+    if (!std::filesystem::is_directory(folder, error)) {
+      return absl::NotFoundError("--debug-dir: " + folder + " is not a folder");
+    }
+  }
   ASSIGN_OR_RETURN(LoadedProfile loaded, ReadProfile(path));
-  for (const std::string& warning : loaded.warnings) Warn(path + ": " + warning);
-  Profile& profile = loaded.profile;
-  const bool has_bare_addresses = std::any_of(profile.frames.begin(), profile.frames.end(),
-                                              [](const Frame& f) { return !f.function.valid(); });
-  if (has_bare_addresses || !debug_dirs.empty()) {
-    NameFromFilesAtHand(profile, {.debug_dirs = debug_dirs, .progress = Warn});
+  for (const std::string& warning : loaded.warnings) Warn(InputTitle(path) + ": " + warning);
+  if (loaded.profile.origin.unfinished || !debug_dirs.empty()) {
+    NameFromFilesAtHand(loaded.profile, {.debug_dirs = debug_dirs, .progress = Warn});
   }
   return loaded;
 }

@@ -15,9 +15,11 @@ std::vector<std::string> NewestRecordings(size_t limit);
 // `path`, or where that is empty the newest recording.
 absl::StatusOr<std::string> PathOrNewestRecording(const std::string& path);
 
-// Reads a file of any format, in which every frame then has a function: bare addresses are named
-// from the binaries at hand. Debug folders, if any, are tried for every frame. Warnings go to
-// standard error.
+// What a message calls the input.
+std::string InputTitle(const std::string& path);
+
+// Reads a file of any format. An unfinished recording is named from the binaries at hand, as is any
+// profile if there are debug folders. Warnings go to standard error.
 absl::StatusOr<LoadedProfile> LoadProfile(const std::string& path,
                                           const std::vector<std::string>& debug_dirs = {});
 

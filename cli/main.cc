@@ -22,6 +22,10 @@ struct Subcommand {
 // The first is the default.
 constexpr Subcommand kSubcommands[] = {
     {"record", "Sample a command or running processes (the default)", RunRecord, 125},
+    {"top", "Rank the functions, lines or modules of a profile", RunTop},
+    {"diff", "Compare two profiles", RunDiff},
+    {"convert", "Merge and filter profiles, and write another format", RunConvert},
+    {"info", "Show what a profile holds, and what it lacks", RunInfo},
     {"doctor", "Show what works on this machine, and how to lift the rest", RunDoctor},
 };
 

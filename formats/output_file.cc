@@ -119,7 +119,9 @@ void OutputFile::Append(std::string_view bytes) {
 
 void OutputFile::Write(std::string_view bytes) {
   if (std::exchange(must_truncate_, false) && ftruncate(fd_.get(), 0) != 0) status_ = Failure();
-  if (status_.ok()) status_ = WriteAll(fd_.get(), bytes, path_);
+  if (!status_.ok()) return;
+  status_ = WriteAll(fd_.get(), bytes, path_);
+  reader_left_ = !status_.ok() && errno == EPIPE;
 }
 
 absl::Status OutputFile::Commit() {

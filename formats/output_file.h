@@ -21,6 +21,9 @@ class OutputFile : public ByteSink {
   // The descriptor of the file that we made, for fchown. -1 when writing in place.
   int new_file_fd() const { return folder_.valid() ? fd_.get() : -1; }
 
+  // Whether writing failed because nothing reads the pipe any more.
+  bool reader_left() const { return reader_left_; }
+
   // An error is kept for Commit().
   void Append(std::string_view bytes) override;
   absl::Status Commit();
@@ -40,6 +43,7 @@ class OutputFile : public ByteSink {
   std::string final_name_;
   std::string temporary_name_;  // Empty while the new file has no name.
   bool must_truncate_ = false;
+  bool reader_left_ = false;
   std::string buffer_;
   absl::Status status_;
 };

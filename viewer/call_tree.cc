@@ -15,29 +15,29 @@ constexpr NodeId kAllSamples{0};
 class CallTreeBuilder {
  public:
   explicit CallTreeBuilder(const Profile& profile)
-      : profile_(profile), known_(profile.stacks.size()) {
+      : profile_(profile), names_(FrameGroups::ByName(profile)), known_(profile.stacks.size()) {
     nodes_.Add({});
     parents_.Add({});
   }
 
   // Samples must come grouped by process, or a stack is walked again for each.
   CallNode& NodeOf(StringId process, StackId stack) {
-    const NodeId root = process == kEmptyString ? kAllSamples : Child(kAllSamples, process, {});
+    const NodeId root = process == kEmptyString
+                            ? kAllSamples
+                            : Child(kAllSamples, names_.Add(profile_.strings[process]), {});
     for (; stack.valid() && known_[stack].root != root; stack = profile_.stacks[stack].parent) {
       unknown_.push_back(stack);
     }
     NodeId node = stack.valid() ? known_[stack].node : root;
     for (; !unknown_.empty(); unknown_.pop_back()) {
       const FrameId frame = profile_.stacks[unknown_.back()].frame;
-      const FunctionId function = profile_.frames[frame].function;
-      node =
-          Child(node, function.valid() ? profile_.functions[function].name : kEmptyString, frame);
+      node = Child(node, names_[frame], frame);
       known_[unknown_.back()] = {root, node};
     }
     return nodes_[node];
   }
 
-  std::vector<CallNode> Finish(SiblingOrder order) {
+  CallTree Finish(SiblingOrder order) {
     Table<NodeId, uint32_t> sizes(nodes_.size(), 1);
     std::vector<NodeId> by_parent;
     for (size_t i = nodes_.size() - 1; i > 0; --i) {
@@ -53,8 +53,7 @@ class CallTreeBuilder {
       by_parent.push_back(id);
     }
     const auto rank = [&](NodeId id) {
-      return std::tuple(order == SiblingOrder::kByName ? 0 : -nodes_[id].extent,
-                        profile_.strings[nodes_[id].name]);
+      return std::tuple(order == SiblingOrder::kByName ? 0 : -nodes_[id].extent, nodes_[id].name);
     };
     std::sort(by_parent.begin(), by_parent.end(), [&](NodeId a, NodeId b) {
       return parents_[a] != parents_[b] ? parents_[a] < parents_[b] : rank(a) < rank(b);
@@ -67,7 +66,7 @@ class CallTreeBuilder {
       next_child_position[id] = position + 1;
       position += sizes[id];
     }
-    return tree;
+    return {std::move(names_), std::move(tree)};
   }
 
  private:
@@ -76,27 +75,28 @@ class CallTreeBuilder {
     NodeId node;
   };
 
-  NodeId Child(NodeId parent, StringId name, FrameId frame) {
+  NodeId Child(NodeId parent, GroupId name, FrameId frame) {
     const auto [entry, is_new] = children_.try_emplace({parent, name}, nodes_.size());
     if (is_new) {
-      nodes_.Add({name, frame, parent == kAllSamples ? 0 : nodes_[parent].depth + 1});
+      nodes_.Add({names_.name(name), frame, parent == kAllSamples ? 0 : nodes_[parent].depth + 1});
       parents_.Add(parent);
     }
     return entry->second;
   }
 
   const Profile& profile_;
+  FrameGroups names_;
   Table<NodeId, CallNode> nodes_;
   Table<NodeId, NodeId> parents_;
-  absl::flat_hash_map<std::pair<NodeId, StringId>, NodeId> children_;
+  absl::flat_hash_map<std::pair<NodeId, GroupId>, NodeId> children_;
   Table<StackId, Known> known_;  // Each stack's node under the last root that reached it.
   std::vector<StackId> unknown_;
 };
 
 }  // namespace
 
-std::vector<CallNode> BuildCallTree(const Profile& profile, TypeId type, SiblingOrder order,
-                                    std::optional<TypeId> baseline) {
+CallTree BuildCallTree(const Profile& profile, TypeId type, SiblingOrder order,
+                       std::optional<TypeId> baseline) {
   const Samples& samples = profile.samples;
   const auto baseline_of = [&](size_t i) { return baseline ? samples.values[*baseline][i] : 0; };
   std::vector<std::pair<StringId, uint32_t>> by_process;

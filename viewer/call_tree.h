@@ -11,7 +11,7 @@ namespace unspool {
 
 // All the stacks that have the same names from the root to here.
 struct CallNode {
-  StringId name;
+  std::string_view name;
   FrameId frame;       // One that it stands for. None for a process.
   uint32_t depth = 0;  // 0 at a root.
   Cost cost;
@@ -20,11 +20,16 @@ struct CallNode {
   int64_t extent = 0;
 };
 
+struct CallTree {
+  FrameGroups names;  // Owns the nodes' names.
+  // In depth-first order, without those that cost nothing.
+  std::vector<CallNode> nodes;
+};
+
 enum class SiblingOrder { kHeaviestFirst, kByName };
 
-// In depth-first order, without the nodes that cost nothing. A sample whose process has a name
-// hangs under that name.
-std::vector<CallNode> BuildCallTree(const Profile& profile, TypeId type, SiblingOrder order,
-                                    std::optional<TypeId> baseline = std::nullopt);
+// A sample whose process has a name hangs under that name.
+CallTree BuildCallTree(const Profile& profile, TypeId type, SiblingOrder order,
+                       std::optional<TypeId> baseline = std::nullopt);
 
 }  // namespace unspool

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "formats/display_name.h"
 #include "viewer/names/dotted.h"
 #include "viewer/names/scan.h"
 #include "viewer/names/scoped.h"
@@ -86,7 +87,7 @@ std::string PackageOf(const CodeSite& site) {
     if (library.ends_with(".so") || Contains(library, ".so.")) return std::string(library);
   }
   const std::string_view scope = OutermostScope(site.name);
-  return std::string(scope.empty() ? kUnknownPackage : scope);
+  return std::string(scope.empty() ? kUnknownName : scope);
 }
 
 }  // namespace unspool

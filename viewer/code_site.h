@@ -19,8 +19,6 @@ struct CodeSite {
   Language language = Language::kOther;
 };
 
-inline constexpr std::string_view kUnknownPackage = "[unknown]";
-
 // The library or package of `top --by module`: a crate, an import path, a Java package, a Python
 // or npm package, or else the binary's file name. Empty for a marker.
 std::string PackageOf(const CodeSite& site);

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "absl/strings/str_format.h"
+#include "formats/units.h"
 
 namespace unspool {
 namespace {
@@ -11,15 +12,11 @@ namespace {
 struct Scale {
   double size;
   const char* symbol;
-  std::string_view unit;
 };
 
-constexpr Scale kTimeScales[] = {{1, "ns", "nanoseconds"},
-                                 {1e3, "µs", "microseconds"},
-                                 {1e6, "ms", "milliseconds"},
-                                 {1e9, "s", "seconds"}};
+constexpr Scale kTimeScales[] = {{1, "ns"}, {1e3, "µs"}, {1e6, "ms"}, {1e9, "s"}};
 constexpr Scale kSizeScales[] = {
-    {1, "B", "bytes"}, {0x1p10, "KiB"}, {0x1p20, "MiB"}, {0x1p30, "GiB"}, {0x1p40, "TiB"}};
+    {1, "B"}, {0x1p10, "KiB"}, {0x1p20, "MiB"}, {0x1p30, "GiB"}, {0x1p40, "TiB"}};
 
 std::string WithCommas(std::string number) {
   const size_t first_digit = number.starts_with('-');
@@ -42,10 +39,14 @@ std::string Scaled(double amount, std::span<const Scale> scales) {
 
 std::string FormatValue(int64_t value, std::string_view unit) {
   if (value == 0) return "0";
-  for (const Scale& scale : kTimeScales) {
-    if (unit == scale.unit) return Scaled(static_cast<double>(value) * scale.size, kTimeScales);
+  if (const std::optional<int64_t> nanoseconds = NanosecondsPer(unit)) {
+    return Scaled(static_cast<double>(value) * *nanoseconds, kTimeScales);
   }
-  return unit == kSizeScales[0].unit ? Scaled(value, kSizeScales) : FormatCount(value);
+  for (const CountFraction& fraction : kCountFractions) {
+    if (unit != fraction.name) continue;
+    return absl::StrFormat("%.10g", static_cast<double>(value) / fraction.per_count);
+  }
+  return unit == kBytesUnit ? Scaled(value, kSizeScales) : FormatCount(value);
 }
 
 std::string FormatCount(int64_t count) { return WithCommas(std::to_string(count)); }

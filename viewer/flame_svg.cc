@@ -40,12 +40,10 @@ class FlameSvg {
  public:
   FlameSvg(const Profile& profile, TypeId type, std::optional<TypeId> baseline, ByteSink& sink)
       : profile_(profile), type_(profile.types[type]), compares_(baseline), sink_(sink) {
-    for (const int64_t value : profile.samples.values[type]) {
-      all_.cost.total += value;
-      all_.extent += std::abs(value);
-    }
-    if (!baseline) return;
-    for (const int64_t value : profile.samples.values[*baseline]) all_.baseline.total += value;
+    const Sums sums = SumValues(profile, type);
+    all_.cost.total = sums.total;
+    all_.extent = sums.magnitude;
+    if (baseline) all_.baseline.total = SumValues(profile, *baseline).total;
   }
 
   void Write(std::vector<CallNode> tree) {
@@ -60,8 +58,8 @@ class FlameSvg {
       const int64_t offset = next_offset[node.depth];
       next_offset[node.depth] += node.extent;
       next_offset[node.depth + 1] = offset;
-      WriteFrame(profile_.strings[node.name], node, compares_ ? ChangeColour(node) : Colour(node),
-                 offset, bottom - int64_t{node.depth + 2} * kRowHeight);
+      WriteFrame(node.name, node, compares_ ? ChangeColour(node) : Colour(node), offset,
+                 bottom - int64_t{node.depth + 2} * kRowHeight);
     }
     sink_.Append("</svg>\n");
   }
@@ -70,7 +68,7 @@ class FlameSvg {
   double Pixels(int64_t extent) const { return Percent(extent, all_.extent) * kGraphWidth / 100; }
 
   std::string Colour(const CallNode& node) const {
-    if (profile_.strings[node.name] == kTruncatedName) return "#f28b82";
+    if (node.name == kTruncatedName) return "#f28b82";
     if (!node.frame.valid()) return kMarkerColour;
     const CodeSite site(profile_, node.frame);
     if (site.kind == FrameKind::kMarker) return kMarkerColour;
@@ -139,7 +137,7 @@ class FlameSvg {
 void WriteFlameSvg(const Profile& profile, TypeId type, std::optional<TypeId> baseline,
                    ByteSink& sink) {
   FlameSvg(profile, type, baseline, sink)
-      .Write(BuildCallTree(profile, type, SiblingOrder::kByName, baseline));
+      .Write(BuildCallTree(profile, type, SiblingOrder::kByName, baseline).nodes);
 }
 
 }  // namespace unspool

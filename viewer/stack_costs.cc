@@ -4,6 +4,17 @@
 
 namespace unspool {
 
+Sums SumValues(const Profile& profile, TypeId type) {
+  Sums sums;
+  const std::vector<int64_t>& values = profile.samples.values[type];
+  for (size_t i = 0; i < values.size(); ++i) {
+    sums.total += values[i];
+    sums.magnitude += std::abs(values[i]);
+    if (!profile.samples.stack[i].valid()) sums.stackless += values[i];
+  }
+  return sums;
+}
+
 StackCosts::StackCosts(const Profile& profile, TypeId type) : visits_(profile.stacks.size()) {
   struct Subtree {
     Cost cost;
@@ -14,9 +25,7 @@ StackCosts::StackCosts(const Profile& profile, TypeId type) : visits_(profile.st
   const std::vector<int64_t>& values = profile.samples.values[type];
   for (size_t i = 0; i < values.size(); ++i) {
     const StackId stack = profile.samples.stack[i];
-    (stack.valid() ? subtrees[stack].cost.self : stackless_) += values[i];
-    total_ += values[i];
-    magnitude_ += std::abs(values[i]);
+    if (stack.valid()) subtrees[stack].cost.self += values[i];
   }
   for (size_t i = subtrees.size(); i-- > 0;) {
     Subtree& subtree = subtrees[StackId(i)];

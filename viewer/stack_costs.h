@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "formats/profile.h"
+#include "viewer/frame_groups.h"
 
 namespace unspool {
 
@@ -14,19 +15,19 @@ struct Cost {
   bool operator==(const Cost&) const = default;
 };
 
-// Whatever stack nodes are grouped by: a function's name, a source line, a module, a caller.
-using GroupId = Index<struct GroupTag>;
+struct Sums {
+  int64_t total = 0;
+  // The sum of the values' sizes. Shares are taken of this, as a delta's total can be zero.
+  int64_t magnitude = 0;
+  int64_t stackless = 0;  // Of the samples that have no frame.
+};
+
+Sums SumValues(const Profile& profile, TypeId type);
 
 // One sample type's values, summed over a profile's tree of stacks.
 class StackCosts {
  public:
   StackCosts(const Profile& profile, TypeId type);
-
-  int64_t total() const { return total_; }
-  // The sum of the values' sizes. Shares are taken of this, as a delta's total can be zero.
-  int64_t magnitude() const { return magnitude_; }
-  // Of the samples that have no frame.
-  int64_t stackless() const { return stackless_; }
 
   // A node may be in no group. A sample counts once toward a group's total, however many of its
   // nodes are in that group.
@@ -41,9 +42,6 @@ class StackCosts {
   };
 
   std::vector<Visit> visits_;
-  int64_t total_ = 0;
-  int64_t magnitude_ = 0;
-  int64_t stackless_ = 0;
 };
 
 }  // namespace unspool

@@ -4,23 +4,149 @@
 #include <cstdlib>
 #include <tuple>
 
-namespace unspool {
+#include "absl/strings/str_format.h"
+#include "formats/display_name.h"
+#include "viewer/code_site.h"
+#include "viewer/figures.h"
+#include "viewer/names/parts.h"
 
-Top TopFunctions(const Profile& profile, TypeId type) {
-  Table<StackId, GroupId> group_of(profile.stacks.size());
-  for (const StackId id : profile.stacks.ids()) {
-    const FunctionId function = profile.frames[profile.stacks[id].frame].function;
-    if (function.valid()) group_of[id] = GroupId(profile.functions[function].name.value());
+namespace unspool {
+namespace {
+
+// `group_of` gives a stack node's group.
+template <typename GroupOf>
+std::vector<TopRow> RankGroups(const Profile& profile, const StackCosts& stack_costs,
+                               const FrameGroups& groups, GroupOf group_of) {
+  Table<StackId, GroupId> node_groups;
+  node_groups.reserve(profile.stacks.size());
+  for (const StackNode& node : profile.stacks) node_groups.Add(group_of(node));
+  const Table<GroupId, Cost> costs = stack_costs.ByGroup(node_groups, groups.size());
+  Table<GroupId, FrameId> examples(groups.size());
+  for (size_t i = profile.frames.size(); i-- > 0;) examples[groups[FrameId(i)]] = FrameId(i);
+  std::vector<TopRow> rows;
+  for (const GroupId group : groups.ids()) {
+    if (group == FrameGroups::kNameless || costs[group] == Cost()) continue;
+    rows.push_back({std::string(groups.name(group)), costs[group], examples[group]});
   }
-  const StackCosts stack_costs(profile, type);
-  const Table<GroupId, Cost> costs = stack_costs.ByGroup(group_of, profile.strings.size());
-  Top top{stack_costs.total(), stack_costs.magnitude(), stack_costs.stackless()};
-  for (const GroupId group : costs.ids()) {
-    if (costs[group] == Cost()) continue;
-    top.rows.push_back({std::string(profile.strings[StringId(group.value())]), costs[group]});
+  SortRows(rows, TopOrder::kSelf);
+  return rows;
+}
+
+Top RankFrames(const Profile& profile, TypeId type, const FrameGroups& groups) {
+  const StackCosts costs(profile, type);
+  return {SumValues(profile, type),
+          RankGroups(profile, costs, groups, [&](StackNode node) { return groups[node.frame]; })};
+}
+
+Top RankThreads(const Profile& profile, TypeId type, const Table<ThreadId, std::string>& names) {
+  absl::flat_hash_map<std::string_view, int64_t> sums;
+  for (size_t i = 0; i < profile.samples.size(); ++i) {
+    const ThreadId thread = profile.samples.thread[i];
+    const int64_t value = profile.samples.values[type][i];
+    sums[thread.valid() && !names[thread].empty() ? names[thread] : kUnknownName] += value;
+  }
+  Top top = {SumValues(profile, type)};
+  top.stackless = 0;
+  for (const auto& [name, sum] : sums) {
+    if (sum != 0) top.rows.push_back({std::string(name), {sum, sum}});
   }
   SortRows(top.rows, TopOrder::kSelf);
   return top;
+}
+
+bool IsShownAs(std::string_view name, std::string_view shown) {
+  for (NameOptions options = 1; options <= kBriefNames; ++options) {
+    if ((options & kFoldClosures) == 0 && ShownName(name, options) == shown) return true;
+  }
+  return false;
+}
+
+absl::Status AmbiguousName(std::string_view name, std::vector<TopRow> candidates) {
+  constexpr size_t kMostListed = 10;
+  SortRows(candidates, TopOrder::kTotal);
+  std::string message = absl::StrFormat(
+      "'%s' could be any of %s functions; give one's whole name, or merge them with --names:", name,
+      FormatCount(candidates.size()));
+  for (size_t i = 0; i < std::min(candidates.size(), kMostListed); ++i) {
+    message += "\n  " + candidates[i].name;
+  }
+  return absl::InvalidArgumentError(candidates.size() > kMostListed ? message + "\n  …" : message);
+}
+
+}  // namespace
+
+Top TopFunctions(const Profile& profile, TypeId type) {
+  return RankFrames(profile, type, FrameGroups::ByName(profile));
+}
+
+Top TopModules(const Profile& profile, TypeId type) {
+  const auto package_of = [&](FrameId frame) { return PackageOf(CodeSite(profile, frame)); };
+  return RankFrames(profile, type, FrameGroups(profile, package_of));
+}
+
+Top TopLines(const Profile& profile, TypeId type) {
+  const auto line_of = [&](FrameId id) {
+    const Frame& frame = profile.frames[id];
+    const StringId file =
+        frame.function.valid() ? profile.functions[frame.function].file : kEmptyString;
+    const std::string name = DisplayName(profile, frame);
+    if (frame.line == 0) return name;
+    // Java's frames have a line and no file.
+    if (file == kEmptyString) return absl::StrFormat("%s:%d", name, frame.line);
+    return absl::StrFormat("%s:%d", profile.strings[file], frame.line);
+  };
+  return RankFrames(profile, type, FrameGroups(profile, line_of));
+}
+
+Top TopProcesses(const Profile& profile, TypeId type) {
+  Table<ThreadId, std::string> names;
+  for (const Thread& thread : profile.threads) {
+    const bool has_name = thread.process_name != kEmptyString || thread.pid == 0;
+    names.Add(has_name ? std::string(profile.strings[thread.process_name])
+                       : std::to_string(thread.pid));
+  }
+  return RankThreads(profile, type, names);
+}
+
+Top TopThreads(const Profile& profile, TypeId type) {
+  Table<ThreadId, std::string> names;
+  for (const ThreadId thread : profile.threads.ids()) names.Add(DisplayName(profile, thread));
+  return RankThreads(profile, type, names);
+}
+
+Neighbours FindNeighbours(const Profile& profile, TypeId type, std::string_view function) {
+  FrameGroups groups = FrameGroups::ByName(profile);
+  const GroupId subject = groups.Add(function);
+  const StackCosts costs(profile, type);
+  const auto caller_of = [&](StackNode node) {
+    return node.parent.valid() ? groups[profile.stacks[node.parent].frame] : GroupId();
+  };
+  const auto if_calls_subject = [&](StackNode node) {
+    return groups[node.frame] == subject ? caller_of(node) : GroupId();
+  };
+  const auto if_called_by_subject = [&](StackNode node) {
+    return caller_of(node) == subject ? groups[node.frame] : GroupId();
+  };
+  return {RankGroups(profile, costs, groups, if_calls_subject),
+          RankGroups(profile, costs, groups, if_called_by_subject)};
+}
+
+absl::StatusOr<TopRow> FindRow(const Top& top, std::string_view name) {
+  using Test = bool (*)(std::string_view whole, std::string_view given);
+  const Test tests[] = {
+      [](std::string_view whole, std::string_view given) { return whole == given; }, IsShownAs,
+      [](std::string_view whole, std::string_view given) {
+        return whole.find(given) != std::string_view::npos;
+      }};
+  for (const Test test : tests) {
+    std::vector<TopRow> found;
+    std::ranges::copy_if(top.rows, std::back_inserter(found),
+                         [&](const TopRow& row) { return test(row.name, name); });
+    if (found.size() == 1) return found[0];
+    if (!found.empty()) return AmbiguousName(name, std::move(found));
+  }
+  return absl::NotFoundError(absl::StrFormat(
+      "no sampled function has '%s' in its name; 'unspool top -n 0' lists them all", name));
 }
 
 void SortRows(std::vector<TopRow>& rows, TopOrder order) {

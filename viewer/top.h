@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "formats/profile.h"
 #include "viewer/stack_costs.h"
 
@@ -13,19 +14,38 @@ namespace unspool {
 struct TopRow {
   std::string name;
   Cost cost;
+  FrameId frame;  // One of its frames, if it has any.
 };
 
-struct Top {
-  // As in StackCosts.
-  int64_t total = 0;
-  int64_t magnitude = 0;
-  int64_t stackless = 0;
+struct Top : Sums {
   // Those that cost anything, largest self first.
   std::vector<TopRow> rows;
 };
 
 // Functions of one name share a row.
 Top TopFunctions(const Profile& profile, TypeId type);
+
+// Rows are PackageOf()'s.
+Top TopModules(const Profile& profile, TypeId type);
+
+// Rows are named `file:line`. A frame without a line is under its function's name.
+Top TopLines(const Profile& profile, TypeId type);
+
+// A row's self and total are equal.
+Top TopProcesses(const Profile& profile, TypeId type);
+Top TopThreads(const Profile& profile, TypeId type);
+
+// The direct calls to and from one function. A row's total is of the samples that have that call,
+// and its self of those that end in the function that was called.
+struct Neighbours {
+  std::vector<TopRow> callers;
+  std::vector<TopRow> callees;
+};
+Neighbours FindNeighbours(const Profile& profile, TypeId type, std::string_view function);
+
+// The row that a user means by `name`: the one of that name, else the only one that is so named
+// under some name options, else the only one that contains it. An error lists the candidates.
+absl::StatusOr<TopRow> FindRow(const Top& top, std::string_view name);
 
 enum class TopOrder { kSelf, kTotal, kName };
 

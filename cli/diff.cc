@@ -1,0 +1,108 @@
+#include "viewer/diff.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "base/status_macros.h"
+#include "cli/console.h"
+#include "cli/inputs.h"
+#include "cli/output_flags.h"
+#include "cli/query_flags.h"
+#include "cli/subcommands.h"
+#include "viewer/profile_pair.h"
+#include "viewer/reports/diff_report.h"
+
+namespace unspool {
+namespace {
+
+constexpr int kRegressionStatus = 1;
+
+absl::StatusOr<Profile> LoadDiffSide(const std::string& path, const Query& query) {
+  ASSIGN_OR_RETURN(LoadedProfile loaded, LoadProfile(path));
+  const absl::StatusOr<TypeId> type = ChooseType(loaded.profile, query.type);
+  const absl::Status status = type.ok() ? ApplyQuery(query, loaded.profile) : type.status();
+  if (!status.ok()) {
+    return absl::Status(status.code(),
+                        absl::StrFormat("%s: %s", InputTitle(path), status.message()));
+  }
+  loaded.profile.default_type = *type;
+  return std::move(loaded.profile);
+}
+
+absl::StatusOr<ProfilePair> LoadPair(const std::string& before_path, const std::string& after_path,
+                                     const Query& query) {
+  ASSIGN_OR_RETURN(Profile before, LoadDiffSide(before_path, query));
+  if (after_path.empty()) return ProfilePair::FromTwoCounts(std::move(before));
+  ASSIGN_OR_RETURN(Profile after, LoadDiffSide(after_path, query));
+  return ProfilePair::Join(std::move(before), std::move(after));
+}
+
+absl::Status CheckHasShares(const DiffSide& side, const std::string& title) {
+  if (side.top.magnitude != 0) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      title + " has no samples to take shares of, or none that match the query");
+}
+
+}  // namespace
+
+absl::StatusOr<int> RunDiff(Arguments arguments) {
+  std::string before_path;
+  std::string after_path;
+  DiffOptions options;
+  std::optional<int64_t> rows;
+  std::string sort = "self";
+  bool json = false;
+  Flags flags("diff",
+              "Shows how each function's share of the cost changed. Exits with 1 if one grew\n"
+              "past --fail-above. -o writes the comparison, as an .html page or an .svg.",
+              "  unspool diff old.spool new.spool\n"
+              "  unspool diff old.pb.gz new.pb.gz --app -o changes.html\n"
+              "  unspool diff main.spool branch.spool --fail-above 2");
+  flags.Add("BEFORE", "", before_path, "A profile of any format");
+  flags.Add("AFTER", "", after_path, "Another, unless BEFORE has two counts a line");
+  flags.AddSwitch("--raw", options.raw, "Compare values, not shares");
+  flags.Add("--fail-above", "POINTS", options.fail_above,
+            "Fail if a share grew by more, and beyond noise");
+  flags.Add("--sort", "COST", sort, "Compare self or total cost (self)");
+  flags.Add("-n", "N", rows, "Rows to show; 0 for all (25 on a terminal)");
+  flags.AddSwitch("--json", json, "Print JSON, with exact values and whole names");
+  OutputFlags output_flags(flags);
+  QueryFlags query_flags(flags);
+  ASSIGN_OR_RETURN(const bool should_run, flags.Parse(arguments));
+  if (!should_run) return 0;
+
+  if (before_path.empty())
+    return absl::InvalidArgumentError("diff takes two files, BEFORE and AFTER");
+  if (options.fail_above && !(*options.fail_above >= 0)) {
+    return absl::InvalidArgumentError("--fail-above takes percentage points, 0 or more");
+  }
+  if (json && output_flags.UsesStandardOutput()) {
+    return absl::InvalidArgumentError("--json and -o - cannot share standard output");
+  }
+  ASSIGN_OR_RETURN(options.by_total, ParseChoice("--sort", sort, {"self", "total"}));
+  ASSIGN_OR_RETURN(const size_t most_rows, RowLimit(rows, json));
+  ASSIGN_OR_RETURN(const Query query, query_flags.Compile());
+  RETURN_IF_ERROR(output_flags.Open());
+
+  ASSIGN_OR_RETURN(const ProfilePair pair, LoadPair(before_path, after_path, query));
+  DiffReport report = {
+      .before_title = InputTitle(before_path),
+      .after_title = InputTitle(after_path.empty() ? before_path : after_path),
+      .type = {pair.type_name, pair.profile.types[pair.after.type].unit},
+      .before = {TopFunctions(pair.profile, pair.before.type), pair.before.sample_count},
+      .after = {TopFunctions(pair.profile, pair.after.type), pair.after.sample_count},
+      .options = options};
+  // A gate must not pass because a recording went wrong.
+  if (!options.raw || options.fail_above) {
+    RETURN_IF_ERROR(CheckHasShares(report.before, report.before_title));
+    RETURN_IF_ERROR(CheckHasShares(report.after, report.after_title));
+  }
+  report.rows = CompareCosts(report.before, report.after, options);
+  RETURN_IF_ERROR(output_flags.Write(pair.profile, std::nullopt));
+  if (!output_flags.UsesStandardOutput()) {
+    RETURN_IF_ERROR(Print(json ? report.Json(most_rows) : report.Text(most_rows, OutputScreen())));
+  }
+  return std::ranges::any_of(report.rows, &DiffRow::regressed) ? kRegressionStatus : 0;
+}
+
+}  // namespace unspool

@@ -1,0 +1,118 @@
+#include "viewer/reports/text_report.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "absl/strings/str_split.h"
+#include "base/terminal.h"
+#include "base/text.h"
+#include "viewer/fit_text.h"
+
+namespace unspool {
+namespace {
+
+constexpr size_t kColumnGap = 2;
+constexpr size_t kComfortableName = 32;  // Columns.
+
+size_t Remainder(size_t whole, size_t part) { return whole - std::min(whole, part); }
+
+size_t RemainderForNames(const Screen& screen, const std::vector<size_t>& widths) {
+  return Remainder(screen.columns, std::accumulate(widths.begin(), widths.end(), size_t{0}));
+}
+
+// Each with the gap after it. 0 for a column that gives way.
+std::vector<size_t> ColumnWidths(const TextTable& table, const Screen& screen) {
+  std::vector<size_t> widths;
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    size_t width = DisplayWidth(table.columns[i].title);
+    for (const TextTable::Row& row : table.rows)
+      width = std::max(width, DisplayWidth(row.figures[i]));
+    widths.push_back(width + kColumnGap);
+  }
+  if (RemainderForNames(screen, widths) >= kComfortableName) return widths;
+  for (size_t i = 0; i < widths.size(); ++i) {
+    if (table.columns[i].is_optional) widths[i] = 0;
+  }
+  return widths;
+}
+
+std::string JoinFigures(const std::vector<std::string>& figures,
+                        const std::vector<size_t>& widths) {
+  std::string line;
+  for (size_t i = 0; i < widths.size(); ++i) {
+    if (widths[i] == 0) continue;
+    line.append(widths[i] - kColumnGap - DisplayWidth(figures[i]), ' ');
+    line.append(figures[i]).append(kColumnGap, ' ');
+  }
+  return line;
+}
+
+const char* EscapeSequence(Style style) {
+  switch (style) {
+    case Style::kBold:
+      return "\x1b[1m";
+    case Style::kFaint:
+      return "\x1b[2m";
+    case Style::kRed:
+      return "\x1b[31m";
+    case Style::kBlue:
+      return "\x1b[36m";  // A terminal's own blue is hard to read on black.
+    case Style::kPlain:
+      break;
+  }
+  return "\x1b[0m";
+}
+
+}  // namespace
+
+size_t TextTable::NameColumns(const Screen& screen) const {
+  return RemainderForNames(screen, ColumnWidths(*this, screen));
+}
+
+std::string PadRight(std::string text, size_t columns) {
+  return text.append(Remainder(columns, DisplayWidth(text)), ' ');
+}
+
+void TextReport::AddLine(std::string_view printable, Style style) {
+  const bool is_styled = screen_.has_colour && style != Style::kPlain;
+  if (is_styled) text_ += EscapeSequence(style);
+  text_ += printable.substr(0, printable.find_last_not_of(' ') + 1);
+  if (is_styled) text_ += EscapeSequence(Style::kPlain);
+  text_ += '\n';
+}
+
+void TextReport::AddParagraph(std::string_view text, Style style) { AddItem("", text, style); }
+
+void TextReport::AddItem(std::string_view label, std::string_view text, Style style) {
+  const size_t indent = DisplayWidth(label);
+  const size_t room = Remainder(screen_.columns, indent);
+  const std::string printable = Printable(text);
+  std::string line(label);
+  size_t used = 0;
+  for (const absl::string_view whole : absl::StrSplit(printable, ' ')) {
+    const std::string word = FitText(ToStd(whole), room);
+    if (used > 0 && used + DisplayWidth(word) > room) {
+      AddLine(line, style);
+      line.assign(indent, ' ');
+      used = 0;
+    }
+    line.append(word).append(" ");
+    used += DisplayWidth(word) + 1;
+  }
+  AddLine(line, style);
+}
+
+void TextReport::AddTable(const TextTable& table) {
+  const std::vector<size_t> widths = ColumnWidths(table, screen_);
+  // On a screen too narrow for any table, lines wrap rather than lose their names.
+  const size_t room = std::max<size_t>(RemainderForNames(screen_, widths), 8);
+  std::vector<std::string> titles;
+  for (const TextTable::Column& column : table.columns) titles.push_back(column.title);
+  AddLine(JoinFigures(titles, widths) + FitText(table.name_title, room), Style::kBold);
+  for (const TextTable::Row& row : table.rows) {
+    const std::string name = FitName(row.name, Remainder(room, DisplayWidth(row.lead)));
+    AddLine(JoinFigures(row.figures, widths) + row.lead + name, row.style);
+  }
+}
+
+}  // namespace unspool

@@ -1,0 +1,175 @@
+#include "viewer/sample_selection.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/status_macros.h"
+#include "formats/pprof/thread_labels.h"
+#include "viewer/stack_edits.h"
+
+namespace unspool {
+namespace {
+
+// Which rows of a table are picked, and whether a sample that refers to none is.
+template <typename Id>
+struct Picks {
+  bool operator()(Id id) const { return id.valid() ? rows[id] : none; }
+
+  Table<Id, bool> rows;
+  bool none = true;
+};
+
+absl::Status Unanswerable(const std::string& lack, const std::string& advice) {
+  return absl::FailedPreconditionError("this profile has no " + lack + "; " + advice);
+}
+
+bool PicksByNameOrId(const std::vector<Pattern>& patterns, std::string_view name, int64_t id) {
+  return patterns.empty() || std::ranges::any_of(patterns, [&](const Pattern& pattern) {
+           return pattern.Finds(name) || (id != 0 && pattern.expression() == std::to_string(id));
+         });
+}
+
+absl::StatusOr<Picks<ThreadId>> PickThreads(const Query& query, const Profile& profile) {
+  Picks<ThreadId> picks{.none = query.processes.empty() && query.threads.empty()};
+  if (!picks.none && profile.threads.empty() && profile.samples.size() > 0) {
+    return Unanswerable("processes or threads",
+                        "where a stack starts with the process's name, use --focus");
+  }
+  for (const Thread& thread : profile.threads) {
+    picks.rows.Add(
+        PicksByNameOrId(query.processes, profile.strings[thread.process_name], thread.pid) &&
+        PicksByNameOrId(query.threads, profile.strings[thread.name], thread.tid));
+  }
+  return picks;
+}
+
+using WantedLabels = std::map<std::string_view, std::vector<std::string_view>>;  // Values by key.
+
+// pprof shows a thread's facts as labels, so --label takes them too.
+Picks<ThreadId> PickThreadsByLabel(WantedLabels& wanted, const Profile& profile) {
+  Picks<ThreadId> picks{Table<ThreadId, bool>(profile.threads.size(), true)};
+  for (const std::string_view key : {kPidLabel, kTidLabel, kProcessLabel, kThreadLabel}) {
+    const auto entry = wanted.find(key);
+    if (entry == wanted.end() || profile.threads.empty()) continue;
+    for (const ThreadId id : profile.threads.ids()) {
+      const Thread& thread = profile.threads[id];
+      const std::string value =
+          key == kPidLabel || key == kTidLabel
+              ? std::to_string(key == kPidLabel ? thread.pid : thread.tid)
+              : std::string(
+                    profile.strings[key == kThreadLabel ? thread.name : thread.process_name]);
+      if (std::ranges::count(entry->second, value) == 0) picks.rows[id] = false;
+    }
+    picks.none = false;
+    wanted.erase(entry);
+  }
+  return picks;
+}
+
+absl::StatusOr<Picks<LabelSetId>> PickLabelSets(WantedLabels wanted, const Query& query,
+                                                const Profile& profile) {
+  const auto has_state = [&](const LabelSet& labels) {
+    return std::ranges::any_of(
+        labels, [&](const Label& label) { return profile.strings[label.key] == kStateLabel; });
+  };
+  if (!query.states.empty() && std::ranges::none_of(profile.label_sets, has_state)) {
+    return Unanswerable("thread states", "--state needs a recording of wall time");
+  }
+  for (const std::string& state : query.states) wanted[kStateLabel].push_back(state);
+  for (const auto& [key, value] : profile.origin.tags) {
+    const auto entry = wanted.find(key);
+    if (entry != wanted.end() && std::ranges::count(entry->second, value) > 0) wanted.erase(entry);
+  }
+  Picks<LabelSetId> picks{.none = wanted.empty()};
+  for (const LabelSet& labels : profile.label_sets) {
+    picks.rows.Add(std::ranges::all_of(wanted, [&](const auto& entry) {
+      return std::ranges::any_of(labels, [&](const Label& label) {
+        return profile.strings[label.key] == entry.first &&
+               std::ranges::count(entry.second, LabelValue(profile, label)) > 0;
+      });
+    }));
+  }
+  return picks;
+}
+
+Picks<StackId> PickStacks(const Query& query, const Profile& profile) {
+  Picks<StackId> picks{Table<StackId, bool>(profile.stacks.size(), true), query.focus.empty()};
+  if (query.focus.empty()) return picks;
+  const Table<FrameId, bool> matches = MatchFrames(query.focus, query.names, profile);
+  for (const StackId id : profile.stacks.ids()) {
+    picks.rows[id] = matches[profile.stacks[id].frame] || picks(profile.stacks[id].parent);
+  }
+  return picks;
+}
+
+struct TimeRange {
+  int64_t from = kNoTime;
+  int64_t to = INT64_MAX;
+};
+
+absl::StatusOr<TimeRange> PickTimes(const Query& query, const Profile& profile) {
+  TimeRange range;
+  if (!query.from && !query.to) return range;
+  const std::vector<int64_t>& times = profile.samples.time;
+  if (!times.empty() && std::ranges::all_of(times, [](int64_t time) { return time == kNoTime; })) {
+    return Unanswerable("sample times", "--from and --to need a format that keeps them, as .spool");
+  }
+  range.from = kNoTime + 1;
+  if (query.from) {
+    ASSIGN_OR_RETURN(range.from, TimeInProfile(*query.from, profile.origin));
+  }
+  if (query.to) {
+    ASSIGN_OR_RETURN(range.to, TimeInProfile(*query.to, profile.origin));
+  }
+  if (query.from && range.from >= range.to) {
+    return absl::InvalidArgumentError("--from must come before --to");
+  }
+  return range;
+}
+
+// So that rates, and the time axis of whatever reads the result, are those of the range.
+void NarrowOrigin(TimeRange range, Profile& profile) {
+  Origin& origin = profile.origin;
+  const int64_t duration = std::max<int64_t>(origin.duration_ns, 0);
+  const int64_t start = std::clamp<int64_t>(range.from, 0, duration);
+  origin.duration_ns = std::clamp(range.to, start, duration) - start;
+  if (start == 0) return;
+  if (origin.start_unix_ns > 0)
+    origin.start_unix_ns += std::min(start, INT64_MAX - origin.start_unix_ns);
+  for (int64_t& time : profile.samples.time) time -= start;
+}
+
+}  // namespace
+
+std::string LabelValue(const Profile& profile, const Label& label) {
+  return label.text.valid() ? std::string(profile.strings[label.text])
+                            : std::to_string(label.number);
+}
+
+absl::Status SelectSamples(const Query& query, Profile& profile) {
+  WantedLabels wanted;
+  for (const auto& [key, value] : query.labels) wanted[key].push_back(value);
+  const Picks<ThreadId> labelled_threads = PickThreadsByLabel(wanted, profile);
+  ASSIGN_OR_RETURN(const Picks<ThreadId> threads, PickThreads(query, profile));
+  ASSIGN_OR_RETURN(const Picks<LabelSetId> labels, PickLabelSets(wanted, query, profile));
+  ASSIGN_OR_RETURN(const TimeRange range, PickTimes(query, profile));
+  const Picks<StackId> stacks = PickStacks(query, profile);
+
+  const Samples all = std::exchange(profile.samples, {});
+  profile.samples.values.resize(profile.types.size());
+  for (size_t i = 0; i < all.size(); ++i) {
+    const SampleRow row = all.Row(i);
+    if (row.time < range.from || row.time >= range.to || !threads(row.thread) ||
+        !labelled_threads(row.thread) || !labels(row.labels) || !stacks(row.stack)) {
+      continue;
+    }
+    const size_t kept = profile.samples.Add(row);
+    for (const TypeId type : profile.types.ids()) {
+      profile.samples.values[type][kept] = all.values[type][i];
+    }
+  }
+  NarrowOrigin(range, profile);
+  return absl::OkStatus();
+}
+
+}  // namespace unspool
