@@ -1,5 +1,7 @@
 #include "sampler/binaries.h"
 
+#include "base/running_kernel.h"
+
 namespace unspool {
 namespace {
 

@@ -68,9 +68,4 @@ std::string HostName() {
   return names.nodename;
 }
 
-std::string BootId() {
-  return std::string(
-      absl::StripAsciiWhitespace(ReadFile("/proc/sys/kernel/random/boot_id").value_or("")));
-}
-
 }  // namespace unspool

@@ -23,6 +23,5 @@ void RaiseDescriptorLimit();
 bool ProcIsOurs();
 
 std::string HostName();
-std::string BootId();
 
 }  // namespace unspool

@@ -89,15 +89,6 @@ ElfFile::Opened OpenMappedBinary(const Mapping& mapping, const MappingOwner& own
   return copy.ok() ? copy : by_path;
 }
 
-ElfFile::Opened CopyOwnVdso() {
-  for (const Mapping& mapping : ReadMaps(getpid(), gettid())) {
-    if (mapping.path != "[vdso]") continue;
-    const auto* start = reinterpret_cast<const uint8_t*>(mapping.range.start.value());
-    return ElfFile::FromBytes({start, start + mapping.range.size()});
-  }
-  return absl::NotFoundError("we have no vDSO of our own");
-}
-
 std::shared_ptr<const UniqueFd> OpenForeignRoot(const MappingOwner& owner) {
   for (const pid_t task : {owner.tid, owner.parent}) {
     const std::string root = ProcessPath(task, "root");

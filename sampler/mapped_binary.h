@@ -16,9 +16,6 @@ struct MappingOwner {
 // Opens the very file that was mapped, never another that has its path now.
 ElfFile::Opened OpenMappedBinary(const Mapping& mapping, const MappingOwner& owner);
 
-// The 64-bit vDSO, which is the same in every process.
-ElfFile::Opened CopyOwnVdso();
-
 // The root folder of a process that does not see the files that we see; else null.
 std::shared_ptr<const UniqueFd> OpenForeignRoot(const MappingOwner& owner);
 

@@ -1,6 +1,6 @@
 #include "sampler/stack_interner.h"
 
-#include "sampler/machine.h"
+#include "base/running_kernel.h"
 
 namespace unspool {
 
