@@ -59,9 +59,9 @@ class ElfNamer final : public Namer {
     // Whatever was read from a file that then turns out to have changed is void. A debug file is
     // looked for once more, but the module's own is gone for good.
     for (int attempt = 0; attempt < 2 && module_.elf->is_64_bit() && !is_overwritten_; ++attempt) {
-      std::vector<SourceFrames> results;
-      results.reserve(addresses.size());
-      for (const ElfAddress address : addresses) results.push_back(FramesAt(address));
+      // From the top, so that a compressed section is inflated as far as it must be in one go.
+      std::vector<SourceFrames> results(addresses.size());
+      for (size_t i = addresses.size(); i-- > 0;) results[i] = FramesAt(addresses[i]);
       is_overwritten_ = module_.elf->Changed();
       if (!is_overwritten_ && !(linked_ && linked_->Changed())) return results;
       linked_.reset();

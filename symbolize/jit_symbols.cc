@@ -6,15 +6,21 @@
 #include <bit>
 #include <charconv>
 
+#include "absl/strings/ascii.h"
+
 namespace unspool {
 namespace {
 
-// A longer line or record is passed over.
+// Of a longer record only this much is read, and a longer line ends the map.
 constexpr size_t kLargestRecord = 1 << 20;
 
 // The jitdump format, as Linux's tools/perf/Documentation/jitdump-specification.txt gives it.
 constexpr std::string_view kDumpMagic = "DTiJ";
 constexpr uint64_t kDumpHasProcessorTimes = 1;
+// V8, known by its padding, adds to a line's address the size of the ELF header that `perf inject`
+// would put before the code.
+constexpr uint32_t kV8Padding = 0xdeadbeef;
+constexpr uint32_t kV8LineShift = 64;
 enum DumpRecordType : uint32_t { kCodeLoad = 0, kCodeMove = 1, kCodeDebugInfo = 2 };
 
 struct DumpHeader {
@@ -56,8 +62,7 @@ void JitSymbols::Update(Time now) {
   struct stat info {};
   if (fstat(fd_.get(), &info) != 0) return;
   const uint64_t size = info.st_size;
-  // HotSpot writes its whole map anew each time that it is asked.
-  if (format_ == Format::kPerfMap && size < offset_) offset_ = 0;
+  if (format_ == Format::kPerfMap && size != offset_ && WasRewritten()) offset_ = 0;
   std::vector<uint8_t> block;
   while (offset_ < size && format_ != Format::kDamaged) {
     block.resize(std::min<uint64_t>(size - offset_, kLargestRecord));
@@ -67,6 +72,14 @@ void JitSymbols::Update(Time now) {
     offset_ += used;
   }
   last_update_ = now;
+}
+
+// HotSpot writes its whole map anew each time that it is asked.
+bool JitSymbols::WasRewritten() const {
+  std::string text(last_text_.size(), '\0');
+  return offset_ >= text.size() &&
+         (pread(fd_.get(), text.data(), text.size(), offset_ - text.size()) < 0 ||
+          text != last_text_);
 }
 
 uint64_t JitSymbols::Parse(ByteSpan bytes) {
@@ -81,6 +94,7 @@ uint64_t JitSymbols::Parse(ByteSpan bytes) {
   const auto header = ByteReader(bytes).Read<DumpHeader>();
   format_ = header.size >= sizeof header ? Format::kJitdump : Format::kDamaged;
   has_monotonic_times_ = (header.flags & kDumpHasProcessorTimes) == 0;
+  line_shift_ = header.padding == kV8Padding ? kV8LineShift : 0;
   return header.size;
 }
 
@@ -96,6 +110,7 @@ uint64_t JitSymbols::ParseMapLines(std::string_view text) {
          .since = last_update_,
          .name = std::string(line)});
   }
+  if (used > 0) last_text_ = text.substr(0, used).substr(used - std::min<size_t>(used, 256));
   // A hole in a sparse file can be any length, so there is no reading on to the line's end.
   if (used == 0 && text.size() == kLargestRecord) format_ = Format::kDamaged;
   return used;
@@ -125,7 +140,11 @@ void JitSymbols::ParseDumpRecord(uint32_t type, Time time, ByteReader record) {
     const auto load = record.Read<DumpCodeLoad>();
     const VirtualAddress start(load.address);
     Code code{{start, start + load.size}, time, std::string(record.ReadCString())};
-    if (pending_code_ == start) code.lines = std::exchange(pending_lines_, {});
+    // Node 20 sometimes writes garbage for a file's name, which derails the lines after it.
+    if (pending_code_ == start && !pending_lines_.empty() &&
+        pending_lines_.back().offset <= load.size) {
+      code.lines = std::exchange(pending_lines_, {});
+    }
     if (record.ok()) Add(std::move(code));
   } else if (type == kCodeMove) {
     const auto move = record.Read<DumpCodeMove>();
@@ -139,13 +158,15 @@ void JitSymbols::ParseDumpRecord(uint32_t type, Time time, ByteReader record) {
     for (auto count = record.Read<uint64_t>(); count > 0; --count) {
       const auto entry = record.Read<DumpLine>();
       const std::string_view file = record.ReadCString();
-      if (!record.ok()) break;
+      if (!record.ok() || std::ranges::any_of(file, absl::ascii_iscntrl)) {
+        return pending_lines_.clear();
+      }
       // A lone 0xff stands for the file of the line before.
       if (files_.empty() || (file != "\xff" && file != files_.back())) files_.emplace_back(file);
-      pending_lines_.push_back(
-          {.offset = static_cast<uint32_t>(VirtualAddress(entry.address) - pending_code_),
-           .line = entry.line,
-           .file = static_cast<uint32_t>(files_.size() - 1)});
+      pending_lines_.push_back({.offset = static_cast<uint32_t>(VirtualAddress(entry.address) -
+                                                                pending_code_ - line_shift_),
+                                .line = entry.line,
+                                .file = static_cast<uint32_t>(files_.size() - 1)});
     }
     std::ranges::stable_sort(pending_lines_, {}, &Line::offset);
   }

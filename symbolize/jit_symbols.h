@@ -49,6 +49,7 @@ class JitSymbols {
   };
   enum class Format : uint8_t { kUnknown, kPerfMap, kJitdump, kDamaged };
 
+  bool WasRewritten() const;
   // Each returns how many bytes it is done with, which may be more than it was given.
   uint64_t Parse(ByteSpan bytes);
   uint64_t ParseMapLines(std::string_view text);
@@ -61,6 +62,8 @@ class JitSymbols {
   uint64_t offset_ = 0;
   Format format_ = Format::kUnknown;
   bool has_monotonic_times_ = false;
+  uint32_t line_shift_ = 0;
+  std::string last_text_;  // What a perf map had just before `offset_`.
   Time last_update_ = Time::min();
   std::deque<Code> codes_;  // In the file's order.
   // Positions in `codes_`, by the bit width of the size and then the start. Code of one width

@@ -38,13 +38,18 @@ Outline::Outline(const Unit& unit) {
   std::vector<RangeMap<uint64_t>::Entry> functions;
   std::vector<uint32_t> outer_scopes;  // For each entry whose children are being read.
   uint32_t scope = kNoScope;
+  uint64_t last_named = 0;
   ByteReader reader = unit.ReaderAtRoot();
   do {
     const uint64_t offset = reader.offset();
     const Abbreviation* entry = unit.ReadCode(reader);
     if (entry == nullptr) {
       if (outer_scopes.empty()) break;
-      if (scope != outer_scopes.back()) scopes_[scope].end = offset;
+      if (scope != outer_scopes.back()) {
+        scopes_[scope].end = offset;
+        // Most hold only parameters or data, which are never named.
+        if (scopes_[scope].offset == last_named) scopes_.pop_back();
+      }
       scope = outer_scopes.back();
       outer_scopes.pop_back();
       continue;
@@ -60,6 +65,7 @@ Outline::Outline(const Unit& unit) {
     } else {
       entry->Skip(reader);
     }
+    if (IsScope(entry->tag())) last_named = offset;
     if (!entry->has_children()) continue;
     outer_scopes.push_back(scope);
     if (IsScope(entry->tag())) {
