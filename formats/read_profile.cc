@@ -10,6 +10,10 @@
 #include "formats/import/input.h"
 #include "formats/import/limits.h"
 #include "formats/import/unknown_file.h"
+#include "formats/jfr/jfr_reader.h"
+#include "formats/json/json.h"
+#include "formats/json/json_profile_reader.h"
+#include "formats/perf_script/perf_script_reader.h"
 #include "formats/pprof/pprof_reader.h"
 #include "formats/spool/spool_reader.h"
 
@@ -19,12 +23,15 @@ namespace {
 absl::StatusOr<LoadedProfile> ParseText(std::string_view text) {
   if (text.starts_with(kUtf8ByteOrderMark)) text.remove_prefix(kUtf8ByteOrderMark.size());
   RETURN_IF_ERROR(RefuseKnownNonProfile(text));
+  if (JsonDocument::IsJson(text)) return ReadJsonProfile(text);
+  if (IsPerfScript(text)) return ReadPerfScript(text);
   absl::StatusOr<LoadedProfile> collapsed = ReadCollapsed(text);
   if (absl::IsNotFound(collapsed.status())) return UnknownFormatError();
   return collapsed;
 }
 
 absl::StatusOr<LoadedProfile> ParseImport(std::string_view bytes) {
+  if (IsJfr(bytes)) return ReadJfr(bytes);
   if (IsPprof(bytes)) return ReadPprof(bytes);
   if (!IsUtf16(bytes)) return ParseText(bytes);
   ASSIGN_OR_RETURN(const ByteBuffer text, Utf16ToUtf8(bytes));

@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "formats/collapsed/collapsed_writer.h"
 #include "formats/pprof/pprof_writer.h"
+#include "formats/speedscope/speedscope_writer.h"
 #include "formats/spool/spool_writer.h"
+#include "formats/v8/cpuprofile_writer.h"
 
 namespace unspool {
 namespace {
@@ -70,7 +72,9 @@ absl::Status WriteProfile(const Profile& profile, OutputFormat format, const Wri
         return absl::OkStatus();
       });
     case OutputFormat::kSpeedscope:
+      return WriteSpeedscope(profile, options, sink);
     case OutputFormat::kCpuprofile:
+      return WriteCpuprofile(profile, options, sink);
     case OutputFormat::kSvg:
     case OutputFormat::kHtml:
       break;

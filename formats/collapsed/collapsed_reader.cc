@@ -78,7 +78,7 @@ class CollapsedReader {
     } else {
       profile_.AddType({kSamplesType, kCountUnit});
     }
-    counts_.resize(profile_.types.size());
+    for (const TypeId type : profile_.types.ids()) counts_.push_back({type});
 
     SkippedLines skipped;
     LineReader lines(text);
@@ -102,7 +102,7 @@ class CollapsedReader {
     for (auto column = counts_.rbegin(); column != counts_.rend(); ++column) {
       const std::optional<Amount> count = TakeCount(line);
       if (!count) return false;  // Only ever at the first: HasTwoCounts saw to that.
-      column->push_back(*count);
+      column->amounts.push_back(*count);
     }
     return true;
   }
@@ -143,8 +143,8 @@ class CollapsedReader {
   ProfileBuilder builder_{profile_};
   StackInterner stacks_{profile_};
   absl::flat_hash_map<std::string_view, FrameId> frames_by_text_;
-  std::vector<std::vector<Amount>> counts_;  // A column for each type.
-  std::vector<FrameId> frames_;              // Of the current line.
+  std::vector<AmountColumn> counts_;
+  std::vector<FrameId> frames_;  // Of the current line.
   bool has_deep_stack_ = false;
 };
 

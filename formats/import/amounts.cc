@@ -22,9 +22,9 @@ std::optional<Amount> ParseWholeText(std::string_view text) {
   return number;
 }
 
-bool AreWholeWhenScaled(std::span<const std::vector<Amount>> amounts, Amount scale) {
-  return std::all_of(amounts.begin(), amounts.end(), [scale](const std::vector<Amount>& column) {
-    return std::all_of(column.begin(), column.end(), [scale](Amount amount) {
+bool AreWholeWhenScaled(std::span<const AmountColumn> columns, Amount scale) {
+  return std::all_of(columns.begin(), columns.end(), [scale](const AmountColumn& column) {
+    return std::all_of(column.amounts.begin(), column.amounts.end(), [scale](Amount amount) {
       const Amount scaled = amount * scale;
       // Decimal fractions are inexact in binary.
       return std::abs(scaled - std::rint(scaled)) <= std::min(std::abs(scaled) * 1e-9L, 1e-4L);
@@ -37,7 +37,7 @@ struct FinerUnit {
   const char* name;
 };
 
-FinerUnit UnitForFractions(std::span<const std::vector<Amount>> amounts, std::string_view unit,
+FinerUnit UnitForFractions(std::span<const AmountColumn> columns, std::string_view unit,
                            Amount total) {
   if (const auto nanoseconds = NanosecondsPer(unit))
     return {Amount(*nanoseconds), kNanosecondsUnit};
@@ -46,7 +46,7 @@ FinerUnit UnitForFractions(std::span<const std::vector<Amount>> amounts, std::st
   for (const CountFraction& fraction : kCountFractions) {
     if (total * fraction.per_count > INT64_MAX) break;
     chosen = {Amount(fraction.per_count), fraction.name};
-    if (AreWholeWhenScaled(amounts, chosen.scale)) break;
+    if (AreWholeWhenScaled(columns, chosen.scale)) break;
   }
   return chosen;
 }
@@ -64,26 +64,26 @@ int64_t RoundAmount(Amount amount) {
   return std::llrint(std::clamp<Amount>(amount, -INT64_MAX, INT64_MAX));
 }
 
-absl::Status StoreAmounts(std::span<const std::vector<Amount>> amounts, LoadedProfile& loaded) {
+absl::Status StoreAmounts(std::span<const AmountColumn> columns, LoadedProfile& loaded) {
   Profile& profile = loaded.profile;
   Amount total = 0;
-  for (const std::vector<Amount>& column : amounts) {
+  for (const AmountColumn& column : columns) {
     Amount sum = 0;
-    for (const Amount amount : column) sum += std::abs(amount);
+    for (const Amount amount : column.amounts) sum += std::abs(amount);
     total = std::max(total, sum);
   }
-  const std::string unit = profile.types[profile.default_type].unit;
-  const FinerUnit finer = AreWholeWhenScaled(amounts, 1) ? FinerUnit{1, nullptr}
-                                                         : UnitForFractions(amounts, unit, total);
+  const std::string unit = profile.types[columns.front().type].unit;
+  const FinerUnit finer = AreWholeWhenScaled(columns, 1) ? FinerUnit{1, nullptr}
+                                                         : UnitForFractions(columns, unit, total);
   if (total * finer.scale > INT64_MAX) return ValuesTooLargeError();
   if (finer.name != nullptr && !NanosecondsPer(unit)) {
     loaded.warnings.push_back(std::string("its values have fractions, so they are given in ") +
                               finer.name);
   }
-  for (const TypeId type : profile.types.ids()) {
-    if (finer.name != nullptr) profile.types[type].unit = finer.name;
-    const std::vector<Amount>& column = amounts[type.value()];
-    std::transform(column.begin(), column.end(), profile.samples.values[type].begin(),
+  for (const AmountColumn& column : columns) {
+    if (finer.name != nullptr) profile.types[column.type].unit = finer.name;
+    std::transform(column.amounts.begin(), column.amounts.end(),
+                   profile.samples.values[column.type].begin(),
                    [&](Amount amount) { return RoundAmount(amount * finer.scale); });
   }
   return absl::OkStatus();

@@ -20,8 +20,16 @@ std::optional<Amount> ParseAmount(std::string_view text);
 // The nearest int64_t.
 int64_t RoundAmount(Amount amount);
 
-// Sets every type's values from its column of `amounts`. The types share one unit. If there are
-// fractions, times become nanoseconds, and anything else thousandths, millionths or billionths.
-absl::Status StoreAmounts(std::span<const std::vector<Amount>> amounts, LoadedProfile& loaded);
+// A line number as the model holds it.
+inline uint32_t LineOrZero(int64_t line) { return line > 0 && line <= INT32_MAX ? line : 0; }
+
+struct AmountColumn {
+  TypeId type;
+  std::vector<Amount> amounts;  // One for each sample.
+};
+
+// Sets the values of types that share one unit. If there are fractions, times become nanoseconds,
+// bytes are rounded, and counts become thousandths, millionths or billionths.
+absl::Status StoreAmounts(std::span<const AmountColumn> columns, LoadedProfile& loaded);
 
 }  // namespace unspool

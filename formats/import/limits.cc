@@ -23,6 +23,10 @@ absl::Status StackTooDeepError() {
   return PastLimit("a stack is deeper than", kMaxImportedDepth, " frames");
 }
 
+absl::Status NestingTooDeepError() {
+  return PastLimit("its JSON nests deeper than", kMaxJsonNesting, " levels");
+}
+
 absl::Status TreeTooLargeError() {
   return PastLimit("its call tree is larger than", kMaxStackNodes, " nodes");
 }

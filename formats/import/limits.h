@@ -19,6 +19,7 @@ inline constexpr size_t kMaxJsonNesting = 20'000;
 absl::Status InputTooLargeError();
 absl::Status InflatedTooLargeError();
 absl::Status StackTooDeepError();
+absl::Status NestingTooDeepError();
 absl::Status TreeTooLargeError();
 absl::Status TooManyTypesError();
 absl::Status ValuesTooLargeError();

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/byte_reader.h"
 #include "base/status_macros.h"
+#include "formats/import/amounts.h"
 #include "formats/import/limits.h"
 #include "formats/import/stack_interner.h"
 #include "formats/pprof/pprof.pb.h"
@@ -20,8 +21,6 @@ namespace {
 absl::Status DamagedPprof(absl::string_view detail) {
   return absl::DataLossError(absl::StrCat("this pprof file is cut off or damaged: ", detail));
 }
-
-uint32_t AsLineNumber(int64_t line) { return line > 0 && line <= INT32_MAX ? line : 0; }
 
 class PprofReader {
  public:
@@ -95,7 +94,7 @@ class PprofReader {
     Function function = {.name = StringAt(in.name()),
                          .system_name = StringAt(in.system_name()),
                          .file = StringAt(in.filename()),
-                         .start_line = AsLineNumber(in.start_line())};
+                         .start_line = LineOrZero(in.start_line())};
     if (function.name == kEmptyString) function.name = function.system_name;
     if (function.name == function.system_name) function.system_name = kEmptyString;
     Define(functions_, "function", in.id(),
@@ -118,7 +117,7 @@ class PprofReader {
         damage_.Update(DamagedPprof(absl::StrCat("function ", line->function_id(), " is missing")));
       }
       frame.function = function == functions_.end() ? FunctionId() : function->second;
-      frame.line = AsLineNumber(line->line());
+      frame.line = LineOrZero(line->line());
       frames.push_back(builder_.AddFrame(frame));
       frame.kind = FrameKind::kInlined;
     }

@@ -1,0 +1,66 @@
+#include "formats/jfr/cursor.h"
+
+#include <algorithm>
+
+#include "formats/import/input.h"
+
+namespace unspool::jfr {
+namespace {
+
+enum Encoding : uint8_t { kNull, kEmpty, kPooled, kUtf8, kChars, kLatin1 };
+
+std::string FromJavaChars(std::u16string chars) {
+  if (std::ranges::all_of(chars, [](char16_t c) { return c < 0x80; }))
+    return {chars.begin(), chars.end()};
+  chars.insert(chars.begin(), u'\ufeff');
+  const absl::StatusOr<ByteBuffer> text =
+      Utf16ToUtf8({reinterpret_cast<const char*>(chars.data()), chars.size() * sizeof(char16_t)});
+  return std::string(text.ok() ? text->view() : "?");
+}
+
+}  // namespace
+
+uint64_t Cursor::ReadBigEndian(size_t size) {
+  uint64_t value = 0;
+  for (const uint8_t byte : Take(size)) value = value << 8 | byte;
+  return value;
+}
+
+uint64_t Cursor::ReadInteger(size_t size) {
+  if (!compressed_) return ReadBigEndian(size);
+  // LEB128, but for the ninth byte, which has eight bits and is the last.
+  uint64_t value = 0;
+  for (int shift = 0; shift < 56; shift += 7) {
+    const uint8_t byte = Read<uint8_t>();
+    value |= uint64_t{byte & 0x7fu} << shift;
+    if (byte < 0x80) return value;
+  }
+  return value | uint64_t{Read<uint8_t>()} << 56;
+}
+
+uint32_t Cursor::ReadCount() {
+  const uint64_t count = ReadInteger(4);
+  if (count > remaining()) Fail();
+  return ok() ? count : 0;
+}
+
+std::optional<uint64_t> Cursor::ReadString(std::string* text) {
+  const uint8_t encoding = Read<uint8_t>();
+  if (encoding == kPooled) return ReadLong();
+  if (encoding == kUtf8 || encoding == kLatin1) {
+    const ByteSpan bytes = Take(ReadCount());
+    if (text != nullptr) {
+      *text = encoding == kUtf8 ? std::string(AsText(bytes))
+                                : FromJavaChars({bytes.begin(), bytes.end()});
+    }
+  } else if (encoding == kChars) {
+    std::u16string chars(ReadCount(), 0);
+    for (char16_t& c : chars) c = ReadInteger(2);
+    if (text != nullptr) *text = FromJavaChars(std::move(chars));
+  } else if (encoding != kNull && encoding != kEmpty) {
+    Fail();
+  }
+  return std::nullopt;
+}
+
+}  // namespace unspool::jfr

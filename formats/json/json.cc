@@ -1,0 +1,109 @@
+#include "formats/json/json.h"
+
+#include <simdjson.h>
+
+#include <bit>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "base/text.h"
+#include "formats/import/limits.h"
+
+namespace unspool {
+
+struct JsonElement {
+  static JsonValue Wrap(simdjson::dom::element element) {
+    JsonValue value;
+    value.exists_ = !element.is_null();
+    value.element_ = std::bit_cast<decltype(value.element_)>(element);
+    return value;
+  }
+
+  template <typename T>
+  static bool Get(const JsonValue& value, T& out) {
+    return value.exists_ && !std::bit_cast<simdjson::dom::element>(value.element_).get(out);
+  }
+};
+
+bool JsonValue::IsArray() const {
+  simdjson::dom::array array;
+  return JsonElement::Get(*this, array);
+}
+
+JsonValue JsonValue::operator[](std::string_view key) const {
+  simdjson::dom::object object;
+  simdjson::dom::element member;
+  if (!JsonElement::Get(*this, object) || object.at_key(key).get(member)) return {};
+  return JsonElement::Wrap(member);
+}
+
+std::vector<JsonValue> JsonValue::Items() const {
+  std::vector<JsonValue> items;
+  if (simdjson::dom::array array; JsonElement::Get(*this, array)) {
+    items.reserve(array.size());
+    for (const simdjson::dom::element item : array) items.push_back(JsonElement::Wrap(item));
+  }
+  return items;
+}
+
+std::vector<std::pair<std::string_view, JsonValue>> JsonValue::Members() const {
+  std::vector<std::pair<std::string_view, JsonValue>> members;
+  if (simdjson::dom::object object; JsonElement::Get(*this, object)) {
+    for (const auto [key, value] : object) members.emplace_back(key, JsonElement::Wrap(value));
+  }
+  return members;
+}
+
+std::string_view JsonValue::Text() const {
+  std::string_view text;
+  return JsonElement::Get(*this, text) ? text : "";
+}
+
+std::optional<Amount> JsonValue::Number() const {
+  if (int64_t whole = 0; JsonElement::Get(*this, whole)) return whole;
+  if (double real = 0; JsonElement::Get(*this, real)) return real;
+  return ParseAmount(Text());
+}
+
+int64_t JsonValue::IntegerOr(int64_t fallback) const {
+  if (int64_t whole = 0; JsonElement::Get(*this, whole)) return whole;
+  const std::optional<Amount> number = Number();
+  return number ? RoundAmount(*number) : fallback;
+}
+
+bool JsonDocument::IsJson(std::string_view text) {
+  text = ToStd(absl::StripLeadingAsciiWhitespace(ToAbsl(text)));
+  if (text.empty()) return false;
+  const absl::string_view rest = absl::StripLeadingAsciiWhitespace(ToAbsl(text.substr(1)));
+  if (text[0] == '{') return rest.empty() || rest[0] == '"' || rest[0] == '}';
+  return text[0] == '[' && (rest.empty() || rest[0] == '{' || rest[0] == ']');
+}
+
+absl::StatusOr<JsonDocument> JsonDocument::Parse(std::string_view text) {
+  simdjson::dom::parser parser;
+  const auto storage = std::make_shared<simdjson::dom::document>();
+  simdjson::dom::element root;
+  simdjson::error_code error = parser.allocate(text.size(), kMaxJsonNesting);
+  if (!error) error = parser.parse_into_document(*storage, text.data(), text.size()).get(root);
+  switch (error) {
+    case simdjson::SUCCESS:
+      break;
+    case simdjson::DEPTH_ERROR:
+      return NestingTooDeepError();
+    case simdjson::CAPACITY:
+      return InputTooLargeError();
+    case simdjson::MEMALLOC:
+      return absl::ResourceExhaustedError("there is no memory to parse it");
+    case simdjson::UTF8_ERROR:
+      return absl::InvalidArgumentError("its JSON is cut off or not UTF-8; save it as UTF-8");
+    default:
+      return absl::DataLossError(
+          absl::StrCat("its JSON is cut off or damaged: ", simdjson::error_message(error)));
+  }
+  JsonDocument document;
+  document.storage_ = storage;
+  document.root_ = JsonElement::Wrap(root);
+  return document;
+}
+
+}  // namespace unspool

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "formats/read_profile.h"
+
+namespace unspool {
+
+bool IsPerfScript(std::string_view text);
+
+// Each event gives a type that counts its records, and `EVENT.period` where periods are printed.
+absl::StatusOr<LoadedProfile> ReadPerfScript(std::string_view text);
+
+}  // namespace unspool

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "formats/json/json.h"
+#include "formats/read_profile.h"
+
+namespace unspool {
+
+bool IsSpeedscope(JsonValue root);
+
+// Each of the file's profiles is a thread. The type is `weight`; profiles that measure something
+// else than the first get `weight.UNIT`.
+absl::StatusOr<LoadedProfile> ReadSpeedscope(JsonValue root);
+
+}  // namespace unspool

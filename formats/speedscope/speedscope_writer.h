@@ -1,0 +1,10 @@
+#pragma once
+
+#include "formats/write_profile.h"
+
+namespace unspool {
+
+// One sampled profile for each thread, from the busiest.
+absl::Status WriteSpeedscope(const Profile& profile, const WriteOptions& options, ByteSink& sink);
+
+}  // namespace unspool

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "formats/json/json.h"
+#include "formats/read_profile.h"
+
+namespace unspool {
+
+// The file may also be the inspector's reply to Profiler.stop, saved as it came.
+bool IsCpuprofile(JsonValue root);
+absl::StatusOr<LoadedProfile> ReadCpuprofile(JsonValue root);
+
+}  // namespace unspool
