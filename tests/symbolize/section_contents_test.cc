@@ -1,0 +1,29 @@
+#include "base/elf/section_contents.h"
+
+#include "tests/symbolize/naming.h"
+
+namespace unspool {
+namespace {
+
+using LazySectionTest = NamingTest;
+
+TEST_F(LazySectionTest, DecompressesLittleMoreThanIsRead) {
+  const std::string text = scratch_.Run(
+      "seq 400000 | tee text && gcc -c library.c && objcopy --add-section .debug_info=text "
+      "library.o");
+  for (const std::string kind : {"zlib", "zstd"}) {
+    scratch_.Run("objcopy --compress-debug-sections=" + kind + " library.o packed.o");
+    const auto elf = OpenElf("packed.o");
+    LazySection section(FindDebugSection(*elf, ".debug_info"));
+    EXPECT_EQ(section.size(), text.size());
+    const ByteSpan start = section.UpTo(1000);
+    EXPECT_GE(start.size(), 1000);
+    EXPECT_LT(start.size(), text.size() / 50);
+    EXPECT_TRUE(text.starts_with(AsText(start)));
+    EXPECT_TRUE(AsText(section.All()) == text);
+    EXPECT_EQ(section.All().data(), start.data());
+  }
+}
+
+}  // namespace
+}  // namespace unspool
