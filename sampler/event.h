@@ -21,6 +21,7 @@ struct SampleEvent {
   bool top_unknown = false;                   // The copy ended at a guess, and could be widened.
   std::vector<VirtualAddress> kernel_frames;  // Innermost first.
   std::vector<VirtualAddress> frame_pointer_chain;
+  std::optional<SuspendedGoroutine> goroutine;
   std::vector<uint8_t> runtime_capture;  // See RuntimeSample::captured.
   bool of_extra_counter = false;
   int64_t weight = 1;  // In clock periods, or in the extra counter's events.

@@ -113,7 +113,7 @@ StackEnd Pipeline::WalkUserStack(const Event& event, const SampleEvent& sample,
 UnwindResult Pipeline::Unwind(const Event& event, const SampleEvent& sample,
                               KnownProcess& process) {
   sample.stack.ListPieces(pieces_);
-  const Snapshot snapshot{sample.registers, pieces_, sample.frame_pointer_chain};
+  const Snapshot snapshot{sample.registers, pieces_, sample.frame_pointer_chain, sample.goroutine};
   const SampledThreadMemory memory(event.pid, event.tid);
   const RuntimeSample view{event.tid, event.time, snapshot, process.code, sample.runtime_capture,
                            memory};

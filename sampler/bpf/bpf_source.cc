@@ -116,6 +116,7 @@ class BpfSource final : public EventSource {
     SampleEvent sample{.stack = partial.stack,
                        .top_unknown = record.top_unknown != 0,
                        .weight = static_cast<int64_t>(record.period)};
+    sample.goroutine = ToGoroutine(record.goroutine);
     if (record.has_user_state != 0) SetUserRegisters(record.registers, sample);
     for (int i = 0; i < record.kernel_bytes / 8; ++i) {
       sample.kernel_frames.emplace_back(record.kernel_frames[i]);

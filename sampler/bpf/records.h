@@ -6,6 +6,8 @@
 #include <asm/ptrace.h>
 #include <linux/types.h>
 
+#include "sampler/go_suspended.h"
+
 #define BPF_CHUNK_BYTES 4096
 #define BPF_KERNEL_FRAMES 127
 
@@ -35,5 +37,6 @@ struct bpf_sample_record {
   __u8 top_unknown;
   __s32 kernel_bytes;  // How much of kernel_frames is filled.
   struct pt_regs registers;
+  struct go_suspended goroutine;
   __u64 kernel_frames[BPF_KERNEL_FRAMES];
 };

@@ -100,14 +100,16 @@ __noinline __u64 copy_stacks(struct stack_bounds* bounds, __u64 time) {
   struct pacing* pacing = bpf_map_lookup_elem(&pacings, &only);
   if (!bounds || !pacing) return 0;
   if (!pacing->page_ns) pacing->page_ns = FIRST_PAGE_NS;
-  const __u64 pages = count_pages(&bounds->current) + count_pages(&bounds->left_behind);
+  const __u64 pages =
+      count_pages(&bounds->alternate) + count_pages(&bounds->home) + count_pages(&bounds->other);
   const __u64 weight = 1 + pages * pacing->page_ns / copy_budget_ns;
   pacing->credit += FULL_CREDIT / weight;
   if (pacing->credit < FULL_CREDIT) return 0;
   pacing->credit -= FULL_CREDIT;
 
-  if (copy_range(bounds->current.start, bounds->current.end, time) ||
-      copy_range(bounds->left_behind.start, bounds->left_behind.end, time)) {
+  if (copy_range(bounds->alternate.start, bounds->alternate.end, time) ||
+      copy_range(bounds->home.start, bounds->home.end, time) ||
+      copy_range(bounds->other.start, bounds->other.end, time)) {
     __sync_fetch_and_add(&lost_samples, weight);
     return 0;
   }
@@ -153,6 +155,7 @@ int take_sample(struct bpf_perf_event_data* context) {
   sample->tid = tid;
   sample->has_user_state = has_user_state;
   sample->top_unknown = bounds.top_unknown;
+  sample->goroutine = bounds.goroutine;
   bpf_probe_read_kernel(&sample->registers, sizeof sample->registers, registers);
   const int was_in_kernel = (context->regs.cs & 3) == 0;
   sample->kernel_bytes =

@@ -32,9 +32,12 @@ struct stack_range {
   __u64 end;
 };
 
+// Any of the ranges may be empty.
 struct stack_bounds {
-  struct stack_range current;
-  struct stack_range left_behind;  // By a signal handler or by Go; may be empty.
+  struct stack_range alternate;  // A signal handler's.
+  struct stack_range home;
+  struct stack_range other;  // Go's second stack.
+  struct go_suspended goroutine;
   int top_unknown;
 };
 
@@ -84,15 +87,19 @@ __noinline __u64 find_interrupted_sp(__u64 alternate_top) {
   return 0;
 }
 
-// Finds the stack that holds `sp`, and any goroutine that was left for it.
+// Finds the stack that holds `sp`, and any other that Go left for it.
 __noinline int bound_one_stack(__u64 sp, __u32 pid, int is_main_thread,
                                struct stack_bounds* bounds) {
   if (!bounds) return 0;
   struct go_stacks go = {0};
   find_go_stacks(0, bpf_get_current_task_btf()->thread.fsbase, sp, &go);
   const __u64 top = go.top ? go.top : find_stack_top(sp, pid, is_main_thread);
-  bounds->current = (struct stack_range){sp - RED_ZONE_BYTES, top & ~1ull};
-  bounds->left_behind = (struct stack_range){go.suspended_sp, go.suspended_top};
+  bounds->home = (struct stack_range){sp - RED_ZONE_BYTES, top & ~1ull};
+  if (go.other_start && !go.other_top) {
+    go.other_top = find_stack_top(go.other_start, pid, is_main_thread) & ~1ull;
+  }
+  bounds->other = (struct stack_range){go.other_start, go.other_top};
+  bounds->goroutine = go.suspended;
   bounds->top_unknown = top & 1;
   return 0;
 }
@@ -103,8 +110,5 @@ static inline void bound_stacks(struct task_struct* task, __u64 sp, __u32 pid, i
   const int is_on_alternate = sp - task->sas_ss_sp < task->sas_ss_size;
   const __u64 home_sp = is_on_alternate ? find_interrupted_sp(alternate_top) : sp;
   if (home_sp) bound_one_stack(home_sp, pid, is_main_thread, bounds);
-  if (is_on_alternate) {
-    bounds->left_behind = bounds->current;
-    bounds->current = (struct stack_range){sp - RED_ZONE_BYTES, alternate_top};
-  }
+  if (is_on_alternate) bounds->alternate = (struct stack_range){sp - RED_ZONE_BYTES, alternate_top};
 }

@@ -51,7 +51,11 @@ void StackReader::Read(const Thread& thread, SampleEvent& sample) {
     find_go_stacks(thread.memory, thread.fs_base, sp.value(), &go);
     const VirtualRange range = BoundLiveStack(thread, sp, go.top, sample);
     const auto interrupted = FindInterruptedStack(range.start, ReadRange(thread, range, sample));
-    ReadRange(thread, {VirtualAddress(go.suspended_sp), VirtualAddress(go.suspended_top)}, sample);
+    if (go.other_start != 0) {
+      const VirtualAddress other(go.other_start);
+      ReadRange(thread, BoundLiveStack(thread, other, go.other_top, sample), sample);
+    }
+    sample.goroutine = ToGoroutine(go.suspended);
     return interrupted;
   };
   if (const auto interrupted = read_stack_at(sample.registers.sp())) read_stack_at(*interrupted);
