@@ -60,15 +60,4 @@ size_t DisplayWidth(std::string_view text) {
   return width;
 }
 
-std::string Shorten(std::string_view text, size_t width) {
-  if (DisplayWidth(text) <= width) return std::string(text);
-  size_t size = 0;
-  for (size_t used = 1;;) {
-    const Character character = FirstCharacter(text.substr(size));
-    used += std::max(character.width, 0);
-    if (used > width) return std::string(text.substr(0, size)) + (width > 0 ? "…" : "");
-    size += character.size;
-  }
-}
-
 }  // namespace unspool

@@ -12,7 +12,4 @@ std::string Printable(std::string_view text);
 // The columns that printable text takes.
 size_t DisplayWidth(std::string_view text);
 
-// Printable text in at most `width` columns, ending in an ellipsis if it was cut.
-std::string Shorten(std::string_view text, size_t width);
-
 }  // namespace unspool

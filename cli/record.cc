@@ -6,7 +6,8 @@
 
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
-#include "base/terminal.h"
+#include "base/text.h"
+#include "cli/console.h"
 #include "cli/record_options.h"
 #include "cli/record_outputs.h"
 #include "cli/record_summary.h"
@@ -23,9 +24,7 @@ constexpr int kNotRunnable = 126;
 constexpr int kNotFound = 127;
 constexpr std::chrono::milliseconds kCheckInterval(100);
 
-void PrintProblem(const absl::Status& status) {
-  absl::FPrintF(stderr, "unspool: %s\n", Printable(std::string(status.message())));
-}
+void PrintProblem(const absl::Status& status) { Warn(ToStd(status.message())); }
 
 // Else one of our files would take a closed stream's number. The command still finds it closed.
 void FillClosedStreams() {

@@ -8,13 +8,15 @@
 #include "absl/strings/str_replace.h"
 #include "base/terminal.h"
 #include "formats/write_profile.h"
+#include "viewer/figures.h"
+#include "viewer/fit_text.h"
 #include "viewer/top.h"
 
 namespace unspool {
 namespace {
 
 constexpr size_t kHottestShown = 5;
-constexpr size_t kWidestName = 100;
+constexpr size_t kWidestName = 80;
 
 // Clock samples, by how their stacks ended.
 class EndCounts {
@@ -35,14 +37,6 @@ class EndCounts {
   std::array<int64_t, static_cast<size_t>(StackEnd::kLast) + 1> counts_{};
   int64_t total_ = 0;
 };
-
-// It never rounds up to 100% or down to 0%, as those are claims of their own.
-std::string Share(int64_t part, int64_t whole) {
-  if (part == 0 || part == whole) return part == 0 ? "0%" : "100%";
-  return absl::StrFormat(
-      "%.1f%%",
-      std::clamp(100.0 * static_cast<double>(part) / static_cast<double>(whole), 0.1, 99.9));
-}
 
 double SecondsOf(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
@@ -100,7 +94,7 @@ void AddTruncationNotes(const EndCounts& ends, const SourceTraits& source,
     // A stray sample is plain from the headline's share.
     if (ends[end] * 200 < ends.with_user_stack() || ends[end] == 0) continue;
     notes.push_back(absl::StrFormat("%s of the stacks are under [truncated]: they %s",
-                                    Share(ends[end], ends.with_user_stack()),
+                                    FormatShare(ends[end], ends.with_user_stack()),
                                     ExplainEnd(end, source)));
   }
 }
@@ -140,7 +134,7 @@ std::vector<std::string> ListNotes(const Recording& recording, const EndCounts& 
   std::vector<std::string> notes;
   AddTruncationNotes(ends, recording.source, notes);
   if (recording.guessed_samples * 100 > ends.total()) {
-    notes.push_back(Share(recording.guessed_samples, ends.total()) +
+    notes.push_back(FormatShare(recording.guessed_samples, ends.total()) +
                     " of the stacks pass code without unwind tables, by its frame pointer or its "
                     "instructions");
   }
@@ -163,9 +157,9 @@ std::string ListHottest(const Profile& profile) {
        ++i) {
     const TopRow& row = top.rows[i];
     if (i == 0) text = "    self   total\n";
-    absl::StrAppendFormat(&text, "  %6s  %6s  %s\n", Share(row.cost.self, top.magnitude),
-                          Share(row.cost.total, top.magnitude),
-                          Shorten(Printable(row.name), kWidestName));
+    absl::StrAppendFormat(&text, "  %6s  %6s  %s\n", FormatShare(row.cost.self, top.magnitude),
+                          FormatShare(row.cost.total, top.magnitude),
+                          FitName(row.name, kWidestName));
   }
   return text;
 }
@@ -192,7 +186,7 @@ std::string SummarizeRecording(const Recording& recording, const SummaryContext&
                       ends.total() == 1 ? "" : "s", SecondsOf(profile.origin.duration_ns),
                       recording.source.name, context.frequency);
   if (ends.with_user_stack() > 0) {
-    text += ", " + Share(ends[StackEnd::kWhole], ends.with_user_stack()) + " whole stacks";
+    text += ", " + FormatShare(ends[StackEnd::kWhole], ends.with_user_stack()) + " whole stacks";
   }
   absl::StrAppendFormat(&text, ", %d lost\n%s", profile.origin.lost.total(), ListHottest(profile));
 

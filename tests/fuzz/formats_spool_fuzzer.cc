@@ -1,0 +1,24 @@
+// The input is a chunk before compression, since a fuzzer would never get past the checksum.
+#include <cstdlib>
+
+#include "formats/spool/chunk_decoder.h"
+#include "formats/spool/spool.pb.h"
+#include "formats/spool/spool_reader.h"
+#include "formats/spool/spool_writer.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  unspool::ReadSpool({data, size}).IgnoreError();
+  unspool::spool::Chunk chunk;
+  unspool::spool::ChunkDecoder decoder;
+  if (!chunk.ParseFromArray(data, static_cast<int>(size)) || !decoder.Add(chunk).ok()) return 0;
+  const unspool::Profile profile = std::move(decoder).Finish();
+  std::string bytes;
+  const absl::Status written = unspool::WriteSpool(profile, [&](std::string_view more) {
+    bytes += more;
+    return absl::OkStatus();
+  });
+  if (!written.ok() || unspool::ReadSpool(unspool::AsBytes(bytes)).ok() == profile.types.empty()) {
+    std::abort();
+  }
+  return 0;
+}
