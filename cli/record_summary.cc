@@ -138,8 +138,12 @@ std::vector<std::string> ListNotes(const Recording& recording, const EndCounts& 
                     " of the stacks pass code without unwind tables, by its frame pointer or its "
                     "instructions");
   }
-  if (origin.lost.total() * 100 > ends.total()) {
+  if ((origin.lost.ring_full + origin.lost.queue_full) * 100 > ends.total()) {
     notes.emplace_back("samples came faster than they could be read; a lower -F loses fewer");
+  }
+  if (origin.lost.unreadable * 20 > ends.total()) {
+    notes.emplace_back(
+        "threads exited before they could be stopped; the bpf and perf samplers miss none");
   }
   if (recording.source.name == "ptrace") {
     notes.emplace_back(

@@ -16,6 +16,27 @@ bool IsNamedMemory(std::string_view path) {
          path == "/anon_hugepage";
 }
 
+FileVersion VersionOf(const struct stat& info) {
+  return {info.st_ino, info.st_ctim.tv_sec, info.st_ctim.tv_nsec};
+}
+
+// A build ID leaves out the symbol table, so a relink that only renames a function keeps it.
+bool HasSameNames(const ElfFile& one, const ElfFile& other) {
+  const auto names = [](const ElfFile& elf) {
+    const ElfSection* table = elf.FindSection(".strtab");
+    return table != nullptr ? AsText(table->bytes) : std::string_view();
+  };
+  return names(other).empty() || names(one) == names(other);
+}
+
+// Whether another file came to its path before this mapping was made. Each is reported once.
+bool WasReplaced(Binary& binary, const Mapping& mapping, Time time) {
+  struct stat info {};
+  return !mapping.build_id.empty() && binary.file.root == nullptr &&
+         stat(mapping.path.c_str(), &info) == 0 && TimeOfFileStamp(info.st_ctim) <= time &&
+         std::exchange(binary.path_version, VersionOf(info)) != VersionOf(info);
+}
+
 }  // namespace
 
 CodeRegion Binaries::Resolve(const Mapping& mapping, const MappingOwner& owner) {
@@ -46,14 +67,18 @@ BinaryId Binaries::FindOrOpen(const Mapping& mapping, const MappingOwner& owner)
     return id.valid() && binaries_[id].file.elf != nullptr && !binaries_[id].file.elf->Changed();
   };
   const BinaryId known = ids_[key];
-  if (is_usable(known)) return known;
+  if (is_usable(known) && !WasReplaced(binaries_[known], mapping, owner.time)) return known;
 
   ElfFile::Opened elf = IsVdso(mapping) ? CopyOwnVdso() : OpenMappedBinary(mapping, owner);
-  if (!elf.ok() && known.valid() && binaries_[known].file.elf == nullptr) return known;
+  if (!elf.ok() && known.valid() && (is_usable(known) || binaries_[known].file.elf == nullptr)) {
+    return known;
+  }
   BinaryId id;
   if (elf.ok() && !(*elf)->build_id().empty()) {
     BinaryId& same_build = ids_[{mapping.path, (*elf)->build_id(), 0, 0}];
-    if (!is_usable(same_build)) same_build = Add(mapping, owner, std::move(elf));
+    if (!is_usable(same_build) || !HasSameNames(*binaries_[same_build].file.elf, **elf)) {
+      same_build = Add(mapping, owner, std::move(elf));
+    }
     id = same_build;
     // We hold only one file of this build open, so another one's inode could be reused.
     const MappedFile* held = binaries_[id].file.elf->file();
@@ -72,6 +97,8 @@ BinaryId Binaries::Add(const Mapping& mapping, const MappingOwner& owner, ElfFil
     binary.table = std::make_unique<UnwindTable>(binary.file.elf);
     binary.runtime = DetectRuntime(binary.file.elf, log_);
     binary.build_id = binary.file.elf->build_id();
+    if (const MappedFile* file = binary.file.elf->file())
+      binary.path_version = VersionOf(file->info());
   } else {
     binary.failure = std::string(elf.status().message());
   }

@@ -13,13 +13,17 @@
 
 namespace unspool {
 
+// An inode, and its change time in seconds and nanoseconds.
+using FileVersion = std::tuple<ino_t, int64_t, int64_t>;
+
 // One build of a mapped file, shared by every process that maps it.
 struct Binary {
   ModuleFile file;                         // Its `elf` is null if it could not be opened.
   std::unique_ptr<UnwindTable> table;      // Likewise.
   std::unique_ptr<RuntimeBinary> runtime;  // Null if it holds none.
   std::string build_id;
-  std::string failure;  // Why it could not be opened.
+  FileVersion path_version;  // Of what was last seen at its path.
+  std::string failure;       // Why it could not be opened.
   // As first mapped. Without the file, its addresses are file offsets.
   ElfRange code;
   FileOffset code_offset;

@@ -66,7 +66,7 @@ void Pipeline::Process(const Event& event) {
 void Pipeline::ProcessSample(const Event& event, const SampleEvent& sample) {
   KnownProcess& process = processes_.ProcessOf(event);
   if (event.time < process.began) {  // It was held up, and its program's mappings are gone.
-    ++profile_.origin.lost.unreadable;
+    outdated_count_ += sample.of_extra_counter ? 1 : sample.weight;
     return;
   }
   const StackEnd end = WalkUserStack(event, sample, process);

@@ -26,6 +26,8 @@ class Pipeline {
   int64_t sample_count() const { return sample_count_; }
   // Those with a step that rests on reading instructions, for want of unwind tables.
   int64_t guessed_count() const { return guessed_count_; }
+  // Those that were dropped, as their process had gone on to another program.
+  int64_t outdated_count() const { return outdated_count_; }
 
  private:
   void ProcessSample(const Event& event, const SampleEvent& sample);
@@ -55,6 +57,7 @@ class Pipeline {
   std::vector<UnwoundFrame> frames_;
   std::atomic<int64_t> sample_count_ = 0;
   int64_t guessed_count_ = 0;
+  int64_t outdated_count_ = 0;
 };
 
 }  // namespace unspool

@@ -102,6 +102,7 @@ void ProcessTable::On(const Event& event, const Mapping& mapping) {
   KnownProcess& process = Entry(event.pid);
   if (mapping.is_file() && std::exchange(process.awaits_first_mapping, false)) {
     CompleteName(process.name, mapping.path);
+    process.threads[event.pid].row = {};
   }
   Map(process, mapping, {event.pid, event.tid, process.parent, event.time});
 }

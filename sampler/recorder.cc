@@ -63,9 +63,15 @@ void Recorder::Pump(Time deadline) {
       std::clamp<Duration>(deadline - Clock::now(), Duration(), kDrainInterval));
   poll(watched_.data(), watched_.size(), static_cast<int>(wait.count()));
   const Time now = Clock::now();
-  source_->Drain();
+  Drain();
   queue_.Release(now - kOrderingSlack);
-  lost_in_rings_ = source_->lost().ring_full;
+}
+
+void Recorder::Drain() {
+  source_->Drain();
+  const LostSamples lost = source_->lost();
+  lost_in_rings_ = lost.ring_full;
+  lost_unread_ = lost.unreadable;
 }
 
 int64_t Recorder::sample_count() const { return pipeline_->sample_count(); }
@@ -75,8 +81,9 @@ void Recorder::RunPipeline() {
   const auto flush = [&](Time now) {
     Origin& origin = profile_.origin;
     origin.duration_ns = (std::min(now, end_.load()) - start_).count();
-    origin.lost.ring_full = lost_in_rings_;
-    origin.lost.queue_full = queue_.dropped_samples();
+    origin.lost = {.ring_full = lost_in_rings_,
+                   .queue_full = queue_.dropped_samples(),
+                   .unreadable = lost_unread_ + pipeline_->outdated_count()};
     log_.Flush(profile_);
   };
   flush(start_);  // So that the file opens from the first moment.
@@ -107,8 +114,7 @@ void Recorder::StopPipeline() {
 Recording Recorder::Finish() {
   end_ = Clock::now();
   source_->Stop();
-  source_->Drain();
-  lost_in_rings_ = source_->lost().ring_full;
+  Drain();
   StopPipeline();
   const SourceTraits traits = source_->traits();
   // Closing perf events waits on the kernel, so it is done while we name.

@@ -54,6 +54,7 @@ class Recorder {
 
  private:
   explicit Recorder(RecorderOptions options);
+  void Drain();
   void RunPipeline();
   void StopPipeline();
 
@@ -62,7 +63,9 @@ class Recorder {
   std::unique_ptr<EventSource> source_;
   std::vector<pollfd> watched_;
   Time start_;
+  // As the source last told.
   std::atomic<int64_t> lost_in_rings_ = 0;
+  std::atomic<int64_t> lost_unread_ = 0;
   std::atomic<Time> end_ = Time::max();
   // The pipeline's thread has these while it runs.
   Profile profile_;

@@ -36,7 +36,7 @@ class PtraceSource final : public EventSource {
   absl::Status AwaitSeizure() { return seizure_.get(); }
 
   SourceTraits traits() const override { return {"ptrace", true, kLargestStackCopy}; }
-  LostSamples lost() const override { return {}; }
+  LostSamples lost() const override { return {.unreadable = missed_periods_}; }
   void Start() override { is_sampling_ = true; }
 
   void Stop() override {
@@ -73,6 +73,7 @@ class PtraceSource final : public EventSource {
         tracer.SeizeTarget().IgnoreError();  // Those that it did seize are sampled.
         next_rescan = Clock::now() + kRescanInterval;
       }
+      if (has_begun) missed_periods_ = tracer.missed_periods();
       SleepUntilNewsOr(next_round);
     }
   }
@@ -90,6 +91,7 @@ class PtraceSource final : public EventSource {
   const SamplingPlan plan_;
   std::atomic<bool> is_sampling_;
   std::atomic<bool> is_stopping_ = false;
+  std::atomic<int64_t> missed_periods_ = 0;
   std::promise<absl::Status> seized_;
   std::future<absl::Status> seizure_ = seized_.get_future();
   std::mutex mutex_;

@@ -166,6 +166,11 @@ void Tracer::Handle(const siginfo_t& news) {
 }
 
 void Tracer::HandleExit(pid_t tid) {
+  if (const auto found = threads_.find(tid);
+      found != threads_.end() && found->second.is_sampleable) {
+    // The last period ends in the exit itself, where there is no stack to take.
+    missed_periods_ += std::max<int64_t>(found->second.meter.CountPeriods(Clock::now()) - 1, 0);
+  }
   Forget(tid);
   processes_.erase(tid);  // The first thread's exit is reported after all the others'.
   if (plan_.target.kind == Target::Kind::kCommand && plan_.target.Requires(tid)) {
@@ -215,6 +220,7 @@ void Tracer::Sample(pid_t tid, Thread& thread) {
 }
 
 void Tracer::SkipTime() {
+  missed_periods_ = 0;
   for (auto& [tid, thread] : threads_) thread.meter.Skip(Clock::now());
 }
 

@@ -34,6 +34,8 @@ class Tracer {
   // Forgets the CPU time so far.
   void SkipTime();
   void WidenCopy(pid_t pid, uint64_t bytes);
+  // Periods of CPU time that threads used and no sample stands for, as they exited first.
+  int64_t missed_periods() const { return missed_periods_; }
 
  private:
   struct Thread {
@@ -64,6 +66,7 @@ class Tracer {
   std::vector<Event> batch_;
   int awaited_stops_ = 0;
   uint64_t round_ = 0;
+  int64_t missed_periods_ = 0;
   bool command_exited_ = false;
 };
 

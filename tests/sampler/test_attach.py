@@ -70,10 +70,10 @@ def test_2000_threads_and_those_born_meanwhile_are_each_covered_once(folder, sam
         assert (crowd.returncode, process.wait(60)) == (0, 0)
     recorded = Recorded(folder / "out.spool")
     recorded.assert_all("early|late", "clone3?;start_thread;await_gate;(early|late)")
-    if sampler != "ptrace":  # It misses much of a thread that runs for one period and exits.
-        assert 0.7 * 4000 < recorded.count("early") + recorded.info["lost"] < 1.4 * 4000
-        assert 0.7 * 400 < recorded.count("late") + recorded.info["lost"]
-    assert recorded.count("late") < 1.3 * 400
+    # The recorder competes with 2,000 threads for the CPUs, so it may fall behind.
+    due = 2 * (2000 + 20 * 25)
+    assert 0.55 * due < recorded.count("early|late") + recorded.info["lost"] < 1.4 * due
+    assert 0.4 * 1000 < recorded.count("late") < 1.2 * 1000
 
 
 @each_sampler

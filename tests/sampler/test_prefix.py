@@ -108,7 +108,7 @@ def test_ctrl_c_reaches_the_command_once(folder):
 @each_sampler
 def test_a_duration_ends_the_sampling_and_then_the_command_is_awaited(folder, sampler):
     with recorder(folder, sampler, "-d", "100ms", "sh", "-c", "read line; exit 7") as process:
-        assert "samples" in process.stderr.readline()
+        assert " lost" in process.stderr.readline()
         assert "cut short" not in unspool("info", folder / "out.spool").stdout
         assert process.poll() is None
         process.communicate("go\n", timeout=60)

@@ -13,7 +13,7 @@ static pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
 static long milliseconds;
 
 KEEP void early(void) { BURN_MS(milliseconds); }
-KEEP void late(void) { BURN_MS(10 * milliseconds); }
+KEEP void late(void) { BURN_MS(25 * milliseconds); }
 
 static void* await_gate(void* work) {
   pthread_rwlock_rdlock(&gate);
