@@ -1,0 +1,86 @@
+// One profile: the selection's controls, and the view of it.
+import { useRef, useState } from 'preact/hooks';
+import type { Profile } from '../data/profile';
+import type { Picture } from '../flame/picture';
+import { printable } from '../model/format';
+import { useAnalysis } from '../state/use_analysis';
+import { Timeline } from '../timeline/timeline';
+import { type View, VIEWS } from '../views/registry';
+import { type Session, showFunction } from '../views/session';
+import { TextBox } from '../widgets/controls';
+import { useShortcuts } from '../widgets/hooks';
+import { Message } from '../widgets/message';
+import { Filters } from './filters';
+import { SaveMenu } from './save_menu';
+import { StatusBar } from './status_bar';
+
+interface WorkspaceProps {
+  shared: Omit<Session, 'analysis' | 'selected' | 'pictures'>;
+  view: View;
+  profile: Profile;
+  baseline?: Profile;
+}
+
+export function Workspace({ shared, view, profile, baseline }: WorkspaceProps) {
+  const { state, update } = shared;
+  const { analysis, valuesAtAnyTime } = useAnalysis(profile, baseline, state);
+  const [pictures] = useState(() => new Set<Picture>());
+  const selected = state.fn ? analysis.names.find(state.fn) : -1;
+  const session = { ...shared, analysis, selected, pictures };
+  const searchBox = useRef<HTMLInputElement>(null);
+  useShortcuts({
+    ...Object.fromEntries(VIEWS.map(({ id }, i) => [i + 1, () => update({ view: id })])),
+    '/': () => {
+      searchBox.current?.focus();
+      searchBox.current?.select();
+    },
+    s: () => showFunction(session, selected, 'source'),
+    c: () => showFunction(session, selected, 'callers'),
+  });
+  const isEmpty = analysis.tree.size === 1 || (analysis.magnitude === 0 && !analysis.baseline?.magnitude);
+  return (
+    <>
+      <Filters session={session} />
+      {profile.duration > 0 && <Timeline session={session} values={valuesAtAnyTime} />}
+      <nav>
+        <div role="tablist" aria-label="Views">
+          {VIEWS.map(({ id, title }) => (
+            <button key={id} role="tab" aria-selected={id === view.id} onClick={() => update({ view: id })}>
+              {title}
+            </button>
+          ))}
+        </div>
+        <TextBox
+          label="Search"
+          placeholder="Search text or /regex/"
+          inputRef={searchBox}
+          value={state.search}
+          error={analysis.search.error}
+          onInput={(search) => update({ search }, 'minor')}
+        />
+        <SaveMenu session={session} />
+      </nav>
+      <main>{isEmpty ? <Emptiness session={session} /> : <view.Component session={session} />}</main>
+      <StatusBar session={session} />
+    </>
+  );
+}
+
+function Emptiness({ session: { analysis, update } }: { session: Session }) {
+  const { profile, type } = analysis;
+  if (profile.stacks.frame.length === 0) {
+    return (
+      <Message title="This profile has no stacks">
+        <p>The program may have ended before the first sample, or have spent its time waiting.</p>
+      </Message>
+    );
+  }
+  if (type.values.every((value) => value === 0)) {
+    return <Message title={`No sample has a value of type “${printable(type.name)}”`} />;
+  }
+  return (
+    <Message title="The filters leave nothing to show">
+      <button onClick={() => update({ threads: [], labels: [], range: '', hide: '', app: false })}>Clear the filters</button>
+    </Message>
+  );
+}

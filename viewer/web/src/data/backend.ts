@@ -1,0 +1,96 @@
+// Where data comes from: the local server, or, under the same paths, blocks inside a saved page.
+import { Columns } from './columns';
+import { type Profile, readProfile } from './profile';
+
+/** Takes the share that has arrived, from 0 to 1. */
+export type OnProgress = (share: number) => void;
+
+export interface Catalog {
+  names: string[];
+  /** The view to open with, written as in the URL. */
+  opening: string;
+  /** In bytes. */
+  uploadLimit: number;
+}
+
+export interface SourceFile {
+  /** Absolute. */
+  path: string;
+  lines: string[];
+}
+
+function savedBlock(path: string): Element | null {
+  return document.querySelector(`script[data-path="${path}"]`);
+}
+
+export function isServed(): boolean {
+  return !savedBlock('profiles');
+}
+
+export async function loadCatalog(): Promise<Catalog> {
+  return readCatalog(await load('profiles'));
+}
+
+const profiles = new Map<number, Profile>();
+
+/** Gives the same object each time. */
+export async function loadProfile(index: number, onProgress: OnProgress): Promise<Profile> {
+  const profile = profiles.get(index) ?? readProfile(await load(`profiles/${index}`, onProgress));
+  profiles.set(index, profile);
+  return profile;
+}
+
+export async function loadSource(profile: number, file: number): Promise<SourceFile> {
+  const columns = await load(`profiles/${profile}/sources/${file}`);
+  const [path, text] = columns.strings('source');
+  return { path, lines: text.replace(/^\uFEFF|\r?\n$/g, '').split(/\r?\n/) };
+}
+
+export async function upload(name: string, contents: Blob): Promise<Catalog> {
+  const path = `profiles?name=${encodeURIComponent(name)}`;
+  // Without a type of its own, the body is never taken for a form.
+  const body = new Blob([contents]);
+  return readCatalog(await request(path, { method: 'POST', body }));
+}
+
+export async function openExample(): Promise<Catalog> {
+  return readCatalog(await request('example', { method: 'POST' }));
+}
+
+function readCatalog(columns: Columns): Catalog {
+  return {
+    names: columns.strings('names'),
+    opening: columns.strings('opening')[0],
+    uploadLimit: columns.number('uploadLimit'),
+  };
+}
+
+function load(path: string, onProgress?: OnProgress): Promise<Columns> {
+  return isServed() ? request(path, {}, onProgress) : unpack(path);
+}
+
+async function request(path: string, init: RequestInit, onProgress?: OnProgress): Promise<Columns> {
+  const response = await fetch(path, init).catch(() => {
+    throw new Error('unspool is no longer serving this page. Run “unspool view” again.');
+  });
+  if (!response.ok || !response.body) throw new Error(await response.text());
+  const bytes = new Uint8Array(Number(response.headers.get('Content-Length')));
+  const reader = response.body.getReader();
+  for (let filled = 0; ; ) {
+    const { done, value } = await reader.read();
+    if (done) return new Columns(bytes.buffer);
+    bytes.set(value, filled);
+    filled += value.length;
+    onProgress?.(filled / bytes.length);
+  }
+}
+
+async function unpack(path: string): Promise<Columns> {
+  const block = savedBlock(path);
+  if (!block) throw new Error('this page was saved without it; see --with-source');
+  const text = atob(block.textContent);
+  const packed = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
+  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip'));
+  return new Columns(await new Response(stream).arrayBuffer());
+}

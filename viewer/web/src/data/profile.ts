@@ -1,0 +1,129 @@
+// A profile as viewer/page/profile_columns.cc sends it. An index of -1 refers to nothing.
+import type { Columns } from './columns';
+
+/** In the order of base/frame_kind.h. */
+export const FRAME_KINDS = ['native', 'inlined', 'kernel', 'JIT', 'interpreted', 'marker'] as const;
+export const TRUNCATED = '[truncated]';
+
+export interface SampleType {
+  name: string;
+  unit: string;
+  /** One for each sample. */
+  values: Float64Array;
+}
+
+export interface Thread {
+  pid: number;
+  tid: number;
+  process: string;
+  name: string;
+}
+
+export interface Label {
+  key: string;
+  value: string;
+}
+
+export interface Profile {
+  types: SampleType[];
+  defaultType: number;
+  /** The type that holds the “before” counts of a two-count file. */
+  baselineType: number;
+  command: string;
+  notices: string[];
+  /** In nanoseconds; 0 where samples have no times. */
+  duration: number;
+  files: string[];
+  modules: string[];
+  functions: {
+    name: Uint8Array[];
+    file: Int32Array;
+    startLine: Int32Array;
+    /** One of its frames. */
+    frame: Int32Array;
+    /** Function f's name consists of the parts from firstPart[f] up to firstPart[f + 1]. */
+    firstPart: Int32Array;
+  };
+  /** A part is left out when one of the name options in its bit set is on. */
+  nameParts: { length: Int32Array; droppedBy: Int32Array };
+  frames: {
+    function: Int32Array;
+    line: Int32Array;
+    kind: Int32Array;
+    module: Int32Array;
+    isApp: Int32Array;
+  };
+  /** A parent comes before its children. */
+  stacks: { parent: Int32Array; frame: Int32Array };
+  threads: Thread[];
+  labels: Label[];
+  labelSets: Int32Array[];
+  samples: { stack: Int32Array; thread: Int32Array; labels: Int32Array; time: Float64Array };
+}
+
+export function readProfile(columns: Columns): Profile {
+  const units = columns.strings('types.unit');
+  const labelValues = columns.strings('labels.value');
+  const setStarts = runningSum(columns.integers('labelSets.size'));
+  const setMembers = columns.integers('labelSets.labels');
+  return {
+    types: columns
+      .strings('types.name')
+      .map((name, i) => ({ name, unit: units[i], values: columns.numbers(`values.${i}`) })),
+    defaultType: columns.number('defaultType'),
+    baselineType: columns.number('baselineType'),
+    command: columns.strings('command').join(' '),
+    notices: columns.strings('notices'),
+    duration: columns.number('duration'),
+    files: columns.strings('files'),
+    modules: columns.strings('modules'),
+    functions: {
+      name: columns.byteStrings('functions.name'),
+      file: columns.integers('functions.file'),
+      startLine: columns.integers('functions.startLine'),
+      frame: columns.integers('functions.frame'),
+      firstPart: runningSum(columns.integers('functions.parts')),
+    },
+    nameParts: {
+      length: columns.integers('parts.length'),
+      droppedBy: columns.integers('parts.droppedBy'),
+    },
+    frames: {
+      function: columns.integers('frames.function'),
+      line: columns.integers('frames.line'),
+      kind: columns.integers('frames.kind'),
+      module: columns.integers('frames.module'),
+      isApp: columns.integers('frames.isApp'),
+    },
+    stacks: {
+      parent: columns.integers('stacks.parentDistance').map((distance, i) => i - distance),
+      frame: columns.integers('stacks.frame'),
+    },
+    threads: readThreads(columns),
+    labels: columns.strings('labels.key').map((key, i) => ({ key, value: labelValues[i] })),
+    labelSets: Array.from(setStarts.subarray(1), (end, i) =>
+      setMembers.subarray(setStarts[i], end),
+    ),
+    samples: {
+      stack: columns.integers('samples.stack'),
+      thread: columns.integers('samples.thread'),
+      labels: columns.integers('samples.labels'),
+      time: columns.numbers('samples.time'),
+    },
+  };
+}
+
+function readThreads(columns: Columns): Thread[] {
+  const pids = columns.numbers('threads.pid');
+  const tids = columns.numbers('threads.tid');
+  const processes = columns.strings('threads.process');
+  return columns
+    .strings('threads.name')
+    .map((name, i) => ({ pid: pids[i], tid: tids[i], process: processes[i], name }));
+}
+
+function runningSum(sizes: Int32Array): Int32Array {
+  const starts = new Int32Array(sizes.length + 1);
+  for (let i = 0; i < sizes.length; i++) starts[i + 1] = starts[i] + sizes[i];
+  return starts;
+}

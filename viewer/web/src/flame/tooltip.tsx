@@ -1,0 +1,73 @@
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { FRAME_KINDS, TRUNCATED } from '../data/profile';
+import type { Analysis, Side } from '../model/analysis';
+import type { Comparison } from '../model/comparison';
+import { formatExact, formatShare, formatValue, printable } from '../model/format';
+import type { GraphNode } from '../model/graph';
+import { frameOf } from '../model/tree';
+import { nodeName } from './picture';
+
+const GAP = 14;
+
+interface TooltipProps {
+  analysis: Analysis;
+  comparison?: Comparison;
+  node: GraphNode;
+  /** The point of the window that it stands beside. */
+  x: number;
+  y: number;
+}
+
+export function Tooltip({ analysis, comparison, node, x, y }: TooltipProps) {
+  const ref = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (!ref.current) return;
+    const { offsetWidth: width, offsetHeight: height, style } = ref.current;
+    const left = Math.max(0, Math.min(x + GAP, innerWidth - width - GAP));
+    const top = y + GAP + height < innerHeight ? y + GAP : Math.max(0, y - GAP - height);
+    style.transform = `translate(${Math.round(left)}px, ${Math.round(top)}px)`;
+  });
+  const line = (title: string, after: number, before: number) => (
+    <tr>
+      <th>{title}</th>
+      {comparison && (
+        <>
+          <Figures side={comparison.before} value={before} />
+          <td class="faint">→</td>
+        </>
+      )}
+      <Figures side={analysis} value={after} />
+      {comparison && <td>{comparison.format(comparison.change(before, after))}</td>}
+    </tr>
+  );
+  return (
+    <div class="tooltip" role="tooltip" aria-live="polite" ref={ref}>
+      <div class="code">{printable(nodeName(analysis, node))}</div>
+      <div class="faint">{printable(describe(analysis, node))}</div>
+      <table>
+        {line('Total', node.total, node.baselineTotal)}
+        {line('Self', node.self, node.baselineSelf)}
+      </table>
+    </div>
+  );
+}
+
+function Figures({ side: { type, magnitude }, value }: { side: Side; value: number }) {
+  return (
+    <>
+      <td>{formatShare(value, magnitude, 2)}</td>
+      <td class="faint" title={formatExact(value, type.unit)}>
+        {formatValue(value, type.unit)}
+      </td>
+    </>
+  );
+}
+
+function describe(analysis: Analysis, node: GraphNode): string {
+  if (node.key < 0) return 'Every selected sample';
+  if (nodeName(analysis, node) === TRUNCATED) return 'These stacks could not be followed to their root';
+  const { profile, frame } = frameOf(analysis.tree, node.treeNode);
+  const { frames, functions, files, modules } = profile;
+  const file = functions.file[frames.function[frame]];
+  return [modules[frames.module[frame]], FRAME_KINDS[frames.kind[frame]], ...(file < 0 ? [] : [files[file]])].join(' · ');
+}

@@ -1,0 +1,54 @@
+// Cost over time, in bins of equal length.
+import type { Profile } from '../data/profile';
+import type { TimeRange } from './selection';
+
+/** Nanoseconds in each unit of time. */
+export const TIME_UNITS: Partial<Record<string, number>> = {
+  nanoseconds: 1,
+  microseconds: 1e3,
+  milliseconds: 1e6,
+  seconds: 1e9,
+};
+
+/**
+ * One series for each lane; `laneOf` gives a sample's, or -1. A value that is a time is spread over
+ * that time, so a series reads as the number of threads at work, however small the bins are.
+ */
+export function binSamples(
+  { time }: Profile['samples'],
+  values: Float64Array,
+  unit: string,
+  span: TimeRange,
+  binCount: number,
+  laneCount: number,
+  laneOf: (sample: number) => number,
+): Float64Array[] {
+  const lanes = Array.from({ length: laneCount }, () => new Float64Array(binCount));
+  const binsPerNanosecond = binCount / (span.to - span.from);
+  const binsPerValue = (TIME_UNITS[unit] ?? 0) * binsPerNanosecond;
+  for (let i = 0; i < values.length; i++) {
+    const lane = values[i] > 0 && time[i] >= 0 ? laneOf(i) : -1;
+    if (lane < 0) continue;
+    const bins = lanes[lane];
+    const start = (time[i] - span.from) * binsPerNanosecond;
+    if (binsPerValue === 0) {
+      if (start >= 0 && start < binCount) bins[Math.floor(start)] += values[i];
+      continue;
+    }
+    const end = Math.min(binCount, start + values[i] * binsPerValue);
+    for (let bin = Math.max(0, Math.floor(start)); bin < end; bin++) {
+      bins[bin] += Math.min(end, bin + 1) - Math.max(start, bin);
+    }
+  }
+  return lanes;
+}
+
+/** Round times, about `count` of them, inside the span. */
+export function ticks({ from, to }: TimeRange, count: number): { times: number[]; step: number } {
+  const rough = Math.max(1, (to - from) / Math.max(1, count));
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const first = Math.ceil(from / step);
+  const length = Math.max(0, Math.ceil(to / step) - first);
+  return { times: Array.from({ length }, (_, i) => (first + i) * step), step };
+}

@@ -1,0 +1,45 @@
+// What every view draws from: one selection, applied to the current profile and any baseline.
+import type { Profile, SampleType } from '../data/profile';
+import type { Names } from './names';
+import type { Pattern } from './patterns';
+import type { Matches } from './search';
+import { HIDDEN, type Tree } from './tree';
+import type { Costs, Weights } from './weights';
+
+/** One profile's share of an analysis. */
+export interface Side {
+  profile: Profile;
+  type: SampleType;
+  /** Of each sample; zero for those not selected. */
+  values: Float64Array;
+  weights: Weights;
+  /** By name key. */
+  functions: Costs;
+  total: number;
+  /** The sum of the values' sizes. Shares are taken of this, as a delta's total can be zero. */
+  magnitude: number;
+}
+
+export interface Analysis extends Side {
+  baseline?: Side;
+  names: Names;
+  /** The name key of each frame of the current profile, or HIDDEN. */
+  frameKeys: Int32Array;
+  /** By name key. */
+  tree: Tree;
+  search: Pattern;
+  matches?: Matches;
+  /** Applies the selection to any type's values. */
+  select: (values: Float64Array) => Float64Array;
+}
+
+/** For each profile, the name key of each frame, or HIDDEN. */
+export function keyFrames(profiles: Profile[], names: Names, hide: Pattern, appOnly: boolean) {
+  const hidden = names.text.map((name) => hide.test?.(name));
+  return profiles.map(({ frames }, side) =>
+    frames.function.map((fn, frame) => {
+      const key = names.keyOfFunction[side][fn];
+      return hidden[key] || (appOnly && !frames.isApp[frame]) ? HIDDEN : key;
+    }),
+  );
+}

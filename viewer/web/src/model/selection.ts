@@ -1,0 +1,84 @@
+// Which samples count: by thread, label and time.
+import type { Label, Profile, SampleType, Thread } from '../data/profile';
+
+/** Nanoseconds from the profile's start. `to` is not part of it. */
+export interface TimeRange {
+  from: number;
+  to: number;
+}
+
+/** The threads of a pool differ only in a number: `worker-3` is in `worker-*`. */
+export function threadGroup(name: string): string {
+  return name.replace(/\d+/g, '*');
+}
+
+/** The words by which the URL picks a thread. */
+export function threadTokens({ pid, tid, process, name }: Thread) {
+  return {
+    process: `process:${process}`,
+    pid: `pid:${pid}:${process}`,
+    group: `group:${threadGroup(name)}`,
+    thread: `thread:${tid}:${name}`,
+  };
+}
+
+export function labelToken({ key, value }: Label): string {
+  return `${key}=${value}`;
+}
+
+/** For each thread, whether a token picks it. Without tokens, nothing is filtered. */
+export function pickThreads(profile: Profile, tokens: string[]): boolean[] | undefined {
+  if (tokens.length === 0) return undefined;
+  const picked = new Set(tokens);
+  return profile.threads.map((thread) =>
+    Object.values(threadTokens(thread)).some((token) => picked.has(token)),
+  );
+}
+
+/** Another run has other IDs, so its threads are picked by the names of those picked in ours. */
+export function pickLikeThreads(other: Profile, ours: Profile, tokens: string[]) {
+  const picked = pickThreads(ours, tokens);
+  const names = new Set(ours.threads.filter((_, i) => picked?.[i]).map(({ name }) => name));
+  return pickThreads(other, tokens)?.map((byToken, i) => byToken || names.has(other.threads[i].name));
+}
+
+/** For each label set, whether it has, for every key among the tokens, one of the values. */
+export function pickLabelSets(profile: Profile, tokens: string[]): boolean[] | undefined {
+  if (tokens.length === 0) return undefined;
+  const keyOf = (token: string) => token.split('=', 1)[0];
+  const keyCount = new Set(tokens.map(keyOf)).size;
+  const picked = new Set(tokens);
+  const all = profile.labels.map(labelToken);
+  return profile.labelSets.map((set) => {
+    const found = Array.from(set, (label) => all[label]).filter((token) => picked.has(token));
+    return new Set(found.map(keyOf)).size === keyCount;
+  });
+}
+
+/** `values`, with zero for each sample whose entry in `column` is not picked. */
+export function keepPicked(values: Float64Array, column: Int32Array, picked?: boolean[]) {
+  if (!picked) return values;
+  const kept = new Float64Array(values.length);
+  for (let i = 0; i < kept.length; i++) if (column[i] >= 0 && picked[column[i]]) kept[i] = values[i];
+  return kept;
+}
+
+export function keepRange(values: Float64Array, time: Float64Array, range?: TimeRange) {
+  if (!range || time.length === 0) return values;
+  const kept = new Float64Array(values.length);
+  for (let i = 0; i < kept.length; i++) {
+    if (time[i] >= range.from && time[i] < range.to) kept[i] = values[i];
+  }
+  return kept;
+}
+
+export function findType(profile: Profile, name: string): SampleType {
+  return profile.types.find((type) => type.name === name) ?? profile.types[profile.defaultType];
+}
+
+/** Sums `values` by each sample's entry in `column`. */
+export function sumBy(values: Float64Array, column: Int32Array, count: number): Float64Array {
+  const sums = new Float64Array(count);
+  for (let i = 0; i < values.length; i++) if (column[i] >= 0) sums[column[i]] += values[i];
+  return sums;
+}

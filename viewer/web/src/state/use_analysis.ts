@@ -1,0 +1,76 @@
+// Derives the analysis from the view in stages, so that a change redoes only what follows from it.
+import { useCallback, useMemo } from 'preact/hooks';
+import type { Profile, SampleType } from '../data/profile';
+import { type Analysis, keyFrames, type Side } from '../model/analysis';
+import { Names } from '../model/names';
+import { hidePattern, searchPattern } from '../model/patterns';
+import { findMatches } from '../model/search';
+import {
+  findType,
+  keepPicked,
+  keepRange,
+  pickLabelSets,
+  pickLikeThreads,
+  pickThreads,
+} from '../model/selection';
+import { buildTree, ROOT, type Tree } from '../model/tree';
+import { tally, weigh } from '../model/weights';
+import { decodeRange, type ViewState } from './view_state';
+
+export function useAnalysis(profile: Profile, before: Profile | undefined, state: ViewState) {
+  const { names: nameOptions, hide, app, threads, labels, range } = state;
+  const profiles = useMemo(() => (before ? [profile, before] : [profile]), [profile, before]);
+  const names = useMemo(() => new Names(profiles, nameOptions), [profiles, nameOptions]);
+  const keys = useMemo(
+    () => keyFrames(profiles, names, hidePattern(hide), app),
+    [profiles, names, hide, app],
+  );
+  const tree = useMemo(() => buildTree(profiles, keys, names.text.length), [profiles, keys, names]);
+
+  const type = findType(profile, state.type);
+  const filter = useCallback(
+    (values: Float64Array) => keep(profile, values, pickThreads(profile, threads), labels),
+    [profile, threads, labels],
+  );
+  const select = useCallback(
+    (values: Float64Array) => keepRange(filter(values), profile.samples.time, decodeRange(range)),
+    [profile, filter, range],
+  );
+  const current = useMemo(() => side(tree, 0, type, select(type.values)), [tree, type, select]);
+
+  // The range is a time in the current profile, so it leaves the baseline whole.
+  const baseline = useMemo(() => {
+    if (!before) return undefined;
+    const isPair = before === profile && before.baselineType >= 0;
+    const like = isPair ? before.types[before.baselineType] : findType(before, type.name);
+    const picked = pickLikeThreads(before, profile, threads);
+    return side(tree, 1, like, keep(before, like.values, picked, labels));
+  }, [tree, profile, before, type, threads, labels]);
+
+  const search = useMemo(() => searchPattern(state.search), [state.search]);
+  const matches = useMemo(() => {
+    const { test } = search;
+    if (!test) return undefined;
+    return findMatches(tree, current.weights, Uint8Array.from(names.text, (name) => Number(test(name))));
+  }, [tree, current, names, search]);
+
+  const analysis = useMemo<Analysis>(
+    () => ({ ...current, baseline, names, frameKeys: keys[0], tree, search, matches, select }),
+    [current, baseline, names, keys, tree, search, matches, select],
+  );
+  const valuesAtAnyTime = useMemo(() => filter(type.values), [filter, type]);
+  return { analysis, valuesAtAnyTime };
+}
+
+function keep(profile: Profile, values: Float64Array, threads: boolean[] | undefined, labels: string[]) {
+  const ofThreads = keepPicked(values, profile.samples.thread, threads);
+  return keepPicked(ofThreads, profile.samples.labels, pickLabelSets(profile, labels));
+}
+
+function side(tree: Tree, index: number, type: SampleType, values: Float64Array): Side {
+  const weights = weigh(tree, index, values);
+  const functions = tally(tree, weights);
+  let magnitude = 0;
+  for (let i = 0; i < values.length; i++) magnitude += Math.abs(values[i]);
+  return { profile: tree.profiles[index], type, values, weights, functions, total: weights.total[ROOT], magnitude };
+}

@@ -1,0 +1,84 @@
+// Everything that makes up a view, and its spelling in the URL's fragment.
+import type { TimeRange } from '../model/selection';
+
+export const DEFAULT_STATE = {
+  /** An index into the catalog. */
+  file: '0',
+  /** Empty for whichever suits the profile. */
+  view: '',
+  type: '',
+  threads: [] as string[],
+  labels: [] as string[],
+  /** The selected time, and the time that the timeline shows. */
+  range: '',
+  span: '',
+  /** Whether the timeline has a lane for each thread. */
+  lanes: false,
+  names: [] as string[],
+  hide: '',
+  app: false,
+  search: '',
+  /** The selected function, by its name as shown. */
+  fn: '',
+  /** Graph anchors. */
+  zoom: '',
+  callers: '',
+  callees: '',
+  inverted: false,
+  icicle: false,
+  colour: 'module',
+  sort: 'self',
+  module: '',
+  source: '',
+  baseline: '',
+  raw: false,
+  change: 'total',
+  widths: 'after',
+};
+
+export type ViewState = typeof DEFAULT_STATE;
+
+/** What belongs to one profile, and means nothing in another. */
+export const PER_FILE: Partial<ViewState> = {
+  threads: [],
+  labels: [],
+  range: '',
+  span: '',
+  zoom: '',
+  callers: '',
+  callees: '',
+  source: '',
+};
+
+export function encodeState(state: Partial<ViewState>): string {
+  const parameters = new URLSearchParams();
+  for (const [name, value] of Object.entries(state)) {
+    // With `file` always there, no view is spelled as the empty fragment of a first visit.
+    if (value === DEFAULT_STATE[name as keyof ViewState] && name !== 'file') continue;
+    if (Array.isArray(value)) for (const item of value) parameters.append(name, item);
+    else parameters.set(name, typeof value === 'string' ? value : '1');
+  }
+  return parameters.toString();
+}
+
+/** Only the fields that `text` names. */
+export function decodeState(text: string): Partial<ViewState> {
+  const parameters = new URLSearchParams(text);
+  const fields = Object.entries(DEFAULT_STATE)
+    .filter(([name]) => parameters.has(name))
+    .map(([name, initial]) => {
+      const values = parameters.getAll(name);
+      if (Array.isArray(initial)) return [name, values];
+      return [name, typeof initial === 'string' ? values[0] : values[0] === '1'];
+    });
+  return Object.fromEntries(fields) as Partial<ViewState>;
+}
+
+export function encodeRange({ from, to }: TimeRange): string {
+  return `${Math.round(from)}-${Math.round(to)}`;
+}
+
+export function decodeRange(text: string): TimeRange | undefined {
+  const [from, to] = text.split('-').map(Number);
+  return from < to && Number.isFinite(to) ? { from, to } : undefined;
+}

@@ -1,0 +1,48 @@
+// What every view is given.
+import type { Catalog } from '../data/backend';
+import type { Picture } from '../flame/picture';
+import type { Theme } from '../flame/theme';
+import type { Analysis } from '../model/analysis';
+import type { Update } from '../state/use_view_state';
+import type { ViewState } from '../state/view_state';
+
+export interface Session {
+  catalog: Catalog;
+  /** The positions in the catalog of the current profile, and of the baseline or -1. */
+  file: number;
+  baselineFile: number;
+  analysis: Analysis;
+  state: ViewState;
+  update: Update;
+  theme: Theme;
+  /** The name key of the selected function, or -1. */
+  selected: number;
+  /** The flame graphs on screen, which add themselves here to be saved. */
+  pictures: Set<Picture>;
+}
+
+/** The change of state that selects the function with this name key, or none for -1. */
+export function selecting({ analysis, selected }: Session, key: number): Partial<ViewState> {
+  if (key === selected) return {};
+  return { fn: analysis.names.text[key] ?? '', callers: '', callees: '', source: '' };
+}
+
+export function selectFunction(session: Session, key: number): void {
+  session.update(selecting(session, key), 'minor');
+}
+
+export function showFunction(session: Session, key: number, view: 'source' | 'callers'): void {
+  if (key >= 0) session.update({ ...selecting(session, key), view });
+}
+
+/** For the views of one function: the selected one, or else the one with most cost of its own. */
+export function subjectOf({ analysis, selected }: Session): number {
+  if (selected >= 0) return selected;
+  const { self } = analysis.functions;
+  return self.reduce((best, cost, key) => (Math.abs(cost) > Math.abs(self[best]) ? key : best), 0);
+}
+
+/** Whether a function passes the search, which filters every table. */
+export function passesSearch({ matches }: Analysis, key: number): boolean {
+  return !matches || matches.ofKey[key] === 1;
+}
