@@ -78,6 +78,7 @@ void NamingPool::Schedule(Job& job) {
 }
 
 void NamingPool::Work() {
+  pthread_setname_np(pthread_self(), "symbolizer");
   std::unique_lock lock(mutex_);
   while (true) {
     has_work_.wait(lock, [this] { return is_stopping_ || !queue_.empty(); });

@@ -163,14 +163,12 @@ TEST_P(SplitDwarfTest, GivesTheFramesOfAnUnsplitBuild) {
                " shop.o tax.o -o app");
   ExpectWhole(".dwo");
 
-  // llvm-dwp 14 loops forever on gcc's DWARF 5, and binutils' dwp knows only DWARF 4.
-  if (compiler != "g++ -gdwarf-5") {
-    scratch_.Run(std::string(compiler.starts_with("g++") ? "dwp" : "llvm-dwp") +
-                 " shop.dwo tax.dwo -o app.dwp && mkdir away && mv *.dwo away");
-    ExpectWhole(".dwp");
-    scratch_.Run("rm app.dwp && mv away/* .");
-  }
+  // binutils' dwp knows only DWARF 4.
+  scratch_.Run(std::string(compiler == "g++ -gdwarf-4" ? "dwp" : "llvm-dwp") +
+               " shop.dwo tax.dwo -o app.dwp && mkdir away && mv *.dwo away");
+  ExpectWhole(".dwp");
 
+  scratch_.Run("rm app.dwp && mv away/* .");
   scratch_.Run("mv tax.dwo shop.dwo");
   const Named named = NameAll("app");
   EXPECT_THAT(named.stacks, Contains("shop::Refuse() tax.cc:5"));
