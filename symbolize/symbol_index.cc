@@ -1,6 +1,7 @@
 #include "symbolize/symbol_index.h"
 
 #include <algorithm>
+#include <boost/sort/spreadsort/integer_sort.hpp>
 #include <tuple>
 
 #include "symbolize/demangle.h"
@@ -9,7 +10,7 @@ namespace unspool {
 namespace {
 
 constexpr size_t kMostSymbols = 1 << 28;
-// How far back to look for aliases, and for a function that has other symbols inside it.
+// How far back to look for a function that has other symbols inside it.
 constexpr size_t kMostNeighbours = 256;
 
 // Lower is better.
@@ -32,10 +33,15 @@ SymbolIndex::SymbolIndex(std::span<const ElfFile* const> files) {
     const SymbolTable dynamic = SymbolTable::Dynamic(*elf);
     if (dynamic.size() > full.size()) Add(*elf, dynamic);
   }
-  std::ranges::sort(entries_, {}, [](const Entry& entry) { return entry.start.value(); });
+  // A radix sort: large libraries have hundreds of thousands.
+  boost::sort::spreadsort::integer_sort(
+      entries_.begin(), entries_.end(),
+      [](const Entry& entry, unsigned shift) { return entry.start.value() >> shift; },
+      [](const Entry& a, const Entry& b) { return a.start < b.start; });
 }
 
 void SymbolIndex::Add(const ElfFile& elf, const SymbolTable& table) {
+  entries_.reserve(entries_.size() + table.size());
   for (size_t index = 0; index < std::min(table.size(), kMostSymbols); ++index) {
     const Elf64_Sym symbol = table[index];
     const int type = ELF64_ST_TYPE(symbol.st_info);
@@ -59,7 +65,7 @@ void SymbolIndex::Add(const ElfFile& elf, const SymbolTable& table) {
   tables_.push_back(table);
 }
 
-std::optional<SymbolIndex::Match> SymbolIndex::Find(ElfAddress address,
+std::optional<SymbolIndex::Position> SymbolIndex::Find(ElfAddress address,
                                                     const FdeIndex& fdes) const {
   const size_t end =
       std::ranges::upper_bound(entries_, address, {}, &Entry::start) - entries_.begin();
@@ -69,28 +75,29 @@ std::optional<SymbolIndex::Match> SymbolIndex::Find(ElfAddress address,
   for (size_t i = end; i-- > 0 && end - i <= kMostNeighbours;) {
     const Entry& entry = entries_[i];
     if (!entry.is_sized) continue;
-    if (address - entry.start < entry.size) return MatchAt(i, address);
+    if (address - entry.start < entry.size) return Position(i);
     nearest_is_sized |= entry.start == nearest.start;
   }
   if (nearest_is_sized || address - nearest.start >= nearest.size) return std::nullopt;
   const std::optional<ElfAddress> next_function = fdes.NextFunctionStart(nearest.start);
   if (next_function && *next_function <= address) return std::nullopt;
-  return MatchAt(end - 1, address);
+  return Position(end - 1);
 }
 
-SymbolIndex::Match SymbolIndex::MatchAt(size_t last, ElfAddress address) const {
-  Match match{.start = entries_[last].start};
+std::vector<std::string_view> SymbolIndex::NamesAt(Position position) const {
+  const Entry& found = entries_[position.value()];
+  const auto neighbours = std::ranges::equal_range(entries_, found.start, {}, &Entry::start);
   std::vector<decltype(NameRank({}, {}))> ranked;
-  for (size_t i = last + 1; i-- > 0 && last - i < kMostNeighbours;) {
-    const Entry& entry = entries_[i];
-    if (entry.start != match.start) break;
-    if (entry.is_sized != entries_[last].is_sized || address - entry.start >= entry.size) continue;
+  for (const Entry& entry : neighbours) {
+    if (entry.is_sized != found.is_sized || entry.size < found.size) continue;
     const Elf64_Sym symbol = tables_[entry.table][entry.symbol];
     ranked.push_back(NameRank(tables_[entry.table].NameOf(symbol), symbol));
   }
   std::ranges::sort(ranked);
-  for (const auto& rank : ranked) match.names.push_back(std::get<std::string_view>(rank));
-  return match;
+  std::vector<std::string_view> names;
+  names.reserve(ranked.size());
+  for (const auto& rank : ranked) names.push_back(std::get<std::string_view>(rank));
+  return names;
 }
 
 }  // namespace unspool

@@ -6,23 +6,22 @@
 
 #include "base/elf/fde_index.h"
 #include "base/elf/symbols.h"
+#include "base/index.h"
 
 namespace unspool {
 
 // The code symbols of one module, by address. The files must outlive it.
 class SymbolIndex {
  public:
-  struct Match {
-    ElfAddress start;
-    // Every name of that code, the best known first: `malloc` before `__libc_malloc`.
-    std::vector<std::string_view> names;
-  };
+  using Position = Index<struct SymbolTag>;
 
   // `files` are the module and whatever holds more of its symbols.
   explicit SymbolIndex(std::span<const ElfFile* const> files);
 
   // A symbol covers nothing past its end. One with no size reaches to the next symbol or FDE.
-  std::optional<Match> Find(ElfAddress address, const FdeIndex& fdes) const;
+  std::optional<Position> Find(ElfAddress address, const FdeIndex& fdes) const;
+  // Every name of that code, the best known first: `malloc` before `__libc_malloc`.
+  std::vector<std::string_view> NamesAt(Position position) const;
 
  private:
   struct Entry {
@@ -34,7 +33,6 @@ class SymbolIndex {
   };
 
   void Add(const ElfFile& elf, const SymbolTable& table);
-  Match MatchAt(size_t last, ElfAddress address) const;
 
   std::vector<SymbolTable> tables_;
   std::vector<Entry> entries_;  // By start.

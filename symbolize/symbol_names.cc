@@ -24,15 +24,18 @@ std::optional<SourceFrame> SymbolNames::StubAt(ElfAddress address) {
   if (!stub) return std::nullopt;
   std::string_view symbol = stub->symbol;
   if (stub->resolver) {
-    if (const auto match = index_.Find(*stub->resolver, fdes_)) symbol = match->names.front();
+    if (const auto found = index_.Find(*stub->resolver, fdes_)) symbol = index_.NamesAt(*found).front();
   }
   if (symbol.empty()) return SourceFrame();
   return SourceFrame{.name = names_.Keep(std::string(names_.OfSymbol(symbol).name) + "@plt")};
 }
 
 SourceFrame SymbolNames::FunctionAt(ElfAddress address) {
-  const std::optional<SymbolIndex::Match> match = index_.Find(address, fdes_);
-  return match ? Choose(match->names) : SourceFrame();
+  const std::optional<SymbolIndex::Position> found = index_.Find(address, fdes_);
+  if (!found) return {};
+  const auto [entry, added] = chosen_.try_emplace(*found);
+  if (added) entry->second = Choose(index_.NamesAt(*found));
+  return entry->second;
 }
 
 ElfAddress SymbolNames::StartOf(ElfAddress address) const {

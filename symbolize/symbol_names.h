@@ -27,6 +27,7 @@ class SymbolNames {
   FdeIndex fdes_;
   SymbolIndex index_;
   NamePool& names_;
+  absl::flat_hash_map<SymbolIndex::Position, SourceFrame> chosen_;
 };
 
 }  // namespace unspool

@@ -19,6 +19,9 @@ constexpr uint32_t kElfCompressZstd = 2;  // Newer than Debian 12's <elf.h>.
 constexpr uint64_t kBestZlibRatio = 1032;
 constexpr uint64_t kBestZstdRatio = 32768;
 
+constexpr std::string_view kNoRoom = "is too large for the memory at hand";
+constexpr std::string_view kNotDecompressed = "does not decompress";
+
 bool InflateAll(ByteSpan payload, std::span<uint8_t> out) {
   const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
@@ -59,7 +62,8 @@ std::shared_ptr<uint8_t> Reserve(size_t size) {
 
 }  // namespace
 
-LazySection::LazySection(const ElfSection* section) {
+LazySection::LazySection(const ElfFile& elf, std::string_view name) : elf_(&elf) {
+  const ElfSection* section = FindDebugSection(elf, name);
   if (section == nullptr) return;
   name_ = section->name;
   ByteReader reader(section->bytes);
@@ -86,20 +90,48 @@ LazySection::LazySection(const ElfSection* section) {
 }
 
 void LazySection::Decompress(uint64_t end) {
-  if (contents_.storage == nullptr) contents_.storage = Reserve(size_);
-  if (contents_.storage == nullptr) return Fail("is too large for the memory at hand");
+  std::optional<CacheEntry> cache = FindCacheEntry();
+  if (cache && (contents_.storage = cache->Load()) != nullptr) {
+    contents_.bytes = {contents_.storage.get(), size_};
+    payload_ = {};
+    return;
+  }
   // Each attempt starts over, so each goes much further, and all together cost less than the whole.
   constexpr uint64_t kSlack = 16 << 10;
   const uint64_t reach = std::max(std::min(end, size_) + kSlack, 4 * contents_.bytes.size());
-  const bool is_whole = reach > size_ / 8;
-  const std::span out(contents_.storage.get(), is_whole ? size_ : reach);
-  // Without huge pages, page faults cost nearly as much as inflating.
-  if (is_whole) madvise(out.data(), out.size(), MADV_HUGEPAGE);
-  const auto decompress =
-      is_zstd_ ? (is_whole ? UnzstdAll : UnzstdStart) : (is_whole ? InflateAll : InflateStart);
-  if (!decompress(payload_, out)) return Fail("does not decompress");
+  reach > size_ / 8 ? DecompressAll(cache) : DecompressStart(reach);
+}
+
+void LazySection::DecompressStart(uint64_t size) {
+  if (start_ == nullptr) start_ = Reserve(size_);
+  if (start_ == nullptr) return Fail(kNoRoom);
+  const std::span out(start_.get(), size);
+  if (!(is_zstd_ ? UnzstdStart : InflateStart)(payload_, out)) return Fail(kNotDecompressed);
   contents_.bytes = out;
-  if (is_whole) payload_ = {};
+}
+
+void LazySection::DecompressAll(std::optional<CacheEntry>& cache) {
+  if (cache) contents_.storage = cache->Begin();
+  const bool is_in_cache = contents_.storage != nullptr;
+  if (!is_in_cache) contents_.storage = Reserve(size_);
+  if (contents_.storage == nullptr) return Fail(kNoRoom);
+  const std::span out(contents_.storage.get(), size_);
+  // Without huge pages, page faults cost nearly as much as inflating.
+  madvise(out.data(), out.size(), MADV_HUGEPAGE);
+  if (!(is_zstd_ ? UnzstdAll : InflateAll)(payload_, out)) return Fail(kNotDecompressed);
+  if (is_in_cache && !elf_->Changed()) cache->Commit();
+  contents_.bytes = out;
+  payload_ = {};
+}
+
+std::optional<CacheEntry> LazySection::FindCacheEntry() const {
+  constexpr uint64_t kSmallestCached = 512 << 10;  // About a millisecond's work.
+  if (size_ < kSmallestCached || elf_->build_id().empty()) return std::nullopt;
+  // Tools rewrite a build's DWARF. The payload's end tells, since zlib puts a checksum there.
+  const ByteSpan end = payload_.last(std::min<size_t>(payload_.size(), 4096));
+  return CacheEntry(absl::StrFormat("%s%s-%d-%08x", elf_->build_id(), name_, payload_.size(),
+                                    libdeflate_crc32(0, end.data(), end.size())),
+                    size_);
 }
 
 void LazySection::Fail(std::string_view problem) {
@@ -121,7 +153,7 @@ const ElfSection* FindDebugSection(const ElfFile& elf, std::string_view name) {
 }
 
 absl::StatusOr<SectionContents> ReadSection(const ElfFile& elf, std::string_view name) {
-  LazySection section(FindDebugSection(elf, name));
+  LazySection section(elf, name);
   section.All();
   RETURN_IF_ERROR(section.status());
   return section.contents();

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "base/cache_entry.h"
 #include "base/elf/elf_file.h"
 
 namespace unspool {
@@ -15,20 +17,22 @@ struct SectionContents {
 };
 
 // A section that is decompressed no sooner, and not much further, than it is read. It takes zlib,
-// zstd and GNU's older `.zdebug_` form. It must not outlive the ElfFile.
+// zstd and GNU's older `.zdebug_` form. A large one that was needed whole is cached by build ID.
+// It must not outlive the ElfFile.
 class LazySection {
  public:
   static constexpr uint64_t kLargestSize = uint64_t{4} << 30;
 
   LazySection() = default;
   explicit LazySection(ByteSpan bytes) : contents_{.bytes = bytes}, size_(bytes.size()) {}
-  // Null gives an empty section.
-  explicit LazySection(const ElfSection* section);
+  // It is empty if the file has no such section.
+  LazySection(const ElfFile& elf, std::string_view name);
 
   // Once decompressed.
   uint64_t size() const { return size_; }
 
-  // At least the first `end` bytes, if it has that many and they are sound. They never move.
+  // At least the first `end` bytes, if it has that many and they are sound. What it returns
+  // lasts as long as this object.
   ByteSpan UpTo(uint64_t end) {
     if (end > contents_.bytes.size() && !payload_.empty()) Decompress(end);
     return contents_.bytes;
@@ -41,10 +45,15 @@ class LazySection {
 
  private:
   void Decompress(uint64_t end);
+  void DecompressStart(uint64_t size);
+  void DecompressAll(std::optional<CacheEntry>& cache);
+  std::optional<CacheEntry> FindCacheEntry() const;
   void Fail(std::string_view problem);
 
   SectionContents contents_;
+  std::shared_ptr<uint8_t> start_;  // Holds what was decompressed before the whole was.
   uint64_t size_ = 0;
+  const ElfFile* elf_ = nullptr;
   std::string_view name_;
   ByteSpan payload_;  // Empty once there is no more to get from it.
   bool is_zstd_ = false;

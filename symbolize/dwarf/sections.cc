@@ -6,7 +6,7 @@ namespace unspool::dwarf {
 
 Sections Sections::Of(const ElfFile& elf, std::string_view suffix) {
   const auto open = [&](const char* name) {
-    return LazySection(FindDebugSection(elf, std::string(".debug_").append(name).append(suffix)));
+    return LazySection(elf, std::string(".debug_").append(name).append(suffix));
   };
   return {.abbrev = open("abbrev"),
           .addr = open("addr"),

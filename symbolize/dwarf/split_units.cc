@@ -17,7 +17,7 @@ Unit* SplitUnits::Find(const Unit& skeleton, uint64_t id) {
     packages_.emplace();
     for (const ElfFile* elf : files_.FindPackages()) {
       packages_->push_back(
-          {Sections::Of(*elf, ".dwo"), LazySection(FindDebugSection(*elf, ".debug_cu_index"))});
+          {Sections::Of(*elf, ".dwo"), LazySection(*elf, ".debug_cu_index")});
     }
   }
   Unit* unit = nullptr;

@@ -14,7 +14,7 @@ TEST_F(LazySectionTest, DecompressesLittleMoreThanIsRead) {
   for (const std::string kind : {"zlib", "zstd"}) {
     scratch_.Run("objcopy --compress-debug-sections=" + kind + " library.o packed.o");
     const auto elf = OpenElf("packed.o");
-    LazySection section(FindDebugSection(*elf, ".debug_info"));
+    LazySection section(*elf, ".debug_info");
     EXPECT_EQ(section.size(), text.size());
     const ByteSpan start = section.UpTo(1000);
     EXPECT_GE(start.size(), 1000);
