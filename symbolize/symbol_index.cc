@@ -66,7 +66,7 @@ void SymbolIndex::Add(const ElfFile& elf, const SymbolTable& table) {
 }
 
 std::optional<SymbolIndex::Position> SymbolIndex::Find(ElfAddress address,
-                                                    const FdeIndex& fdes) const {
+                                                       const FdeIndex& fdes) const {
   const size_t end =
       std::ranges::upper_bound(entries_, address, {}, &Entry::start) - entries_.begin();
   if (end == 0) return std::nullopt;

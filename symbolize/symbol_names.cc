@@ -24,7 +24,8 @@ std::optional<SourceFrame> SymbolNames::StubAt(ElfAddress address) {
   if (!stub) return std::nullopt;
   std::string_view symbol = stub->symbol;
   if (stub->resolver) {
-    if (const auto found = index_.Find(*stub->resolver, fdes_)) symbol = index_.NamesAt(*found).front();
+    if (const auto found = index_.Find(*stub->resolver, fdes_))
+      symbol = index_.NamesAt(*found).front();
   }
   if (symbol.empty()) return SourceFrame();
   return SourceFrame{.name = names_.Keep(std::string(names_.OfSymbol(symbol).name) + "@plt")};

@@ -60,7 +60,7 @@ class PtraceSource final : public EventSource {
     Time next_rescan = next_round + kRescanInterval;
     bool has_begun = plan_.starts_at_exec;
     while (status.ok() && !is_stopping_) {
-      tracer.HandleStops();
+      const bool has_more_stops = tracer.HandleStops();
       if (const Time now = Clock::now(); now >= next_round) {
         if (is_sampling_) {
           if (!std::exchange(has_begun, true)) tracer.SkipTime();
@@ -74,7 +74,7 @@ class PtraceSource final : public EventSource {
         next_rescan = Clock::now() + kRescanInterval;
       }
       if (has_begun) missed_periods_ = tracer.missed_periods();
-      SleepUntilNewsOr(next_round);
+      if (!has_more_stops) SleepUntilNewsOr(next_round);
     }
   }
 

@@ -45,13 +45,7 @@ void UndoWakeup(pid_t tid) {
 Tracer::~Tracer() {
   const Time deadline = Clock::now() + std::chrono::milliseconds(200);
   while (awaits_stops() && Clock::now() < deadline) {
-    std::vector<pid_t> awaited;
-    for (const auto& [tid, thread] : threads_) {
-      if (thread.is_awaited) awaited.push_back(tid);
-    }
-    for (const pid_t tid : awaited) {
-      if (const auto news = PeekAtTracee(tid)) Handle(*news);
-    }
+    HandleAwaitedStops();
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
 }
@@ -114,23 +108,38 @@ void Tracer::Forget(pid_t tid) {
 }
 
 void Tracer::RequestSamples(Time now) {
-  // Idle threads take turns to be looked at, a few in each round, and each within 128 rounds.
+  // Idle threads take turns to be looked at, a few in each period, and each within 128 periods.
   const uint64_t turns = std::min<uint64_t>(1 + threads_.size() / 4, 128);
-  ++round_;
+  const uint64_t round = now.time_since_epoch() / plan_.period();
+  const uint64_t rounds_passed = round - std::exchange(round_, round);
   for (auto& [tid, thread] : threads_) {
     if (!thread.is_sampleable || thread.is_awaited || thread.call_stops_left > 0) continue;
-    if (!thread.meter.IsLively(now) && (tid + round_) % turns == 0) thread.meter.Poll(now);
+    if (!thread.meter.IsLively(now) && (tid + round) % turns < rounds_passed)
+      thread.meter.Poll(now);
     if (!thread.meter.IsLively(now) || now < thread.rested_at || !thread.meter.IsDue(now)) continue;
     thread.is_awaited = ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0;
     awaited_stops_ += thread.is_awaited ? 1 : 0;
   }
 }
 
-void Tracer::HandleStops() {
-  while (!command_exited_) {
-    const std::optional<siginfo_t> news = PeekAtTracee(-1);
-    if (!news) break;
+bool Tracer::HandleStops() {
+  constexpr int kMostAtOnce = 16;
+  for (int handled = 0; handled < kMostAtOnce; ++handled) {
+    const std::optional<siginfo_t> news = command_exited_ ? std::nullopt : PeekAtTracee(-1);
+    if (!news) return false;
     Handle(*news);
+  }
+  HandleAwaitedStops();  // Or they would queue behind a flood of births and exits.
+  return true;
+}
+
+void Tracer::HandleAwaitedStops() {
+  std::vector<pid_t> awaited;
+  for (const auto& [tid, thread] : threads_) {
+    if (thread.is_awaited) awaited.push_back(tid);
+  }
+  for (const pid_t tid : awaited) {
+    if (const auto news = PeekAtTracee(tid)) Handle(*news);
   }
 }
 

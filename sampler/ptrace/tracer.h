@@ -28,8 +28,8 @@ class Tracer {
   absl::Status SeizeTarget();
   // Asks each thread that is due to stop. HandleStops() takes the samples.
   void RequestSamples(Time now);
-  // Lets every stopped thread go on. It does not block.
-  void HandleStops();
+  // Lets some stopped threads go on, and tells whether more may be waiting. It does not block.
+  bool HandleStops();
   bool awaits_stops() const { return awaited_stops_ > 0; }
   // Forgets the CPU time so far.
   void SkipTime();
@@ -52,6 +52,7 @@ class Tracer {
   Thread* Adopt(pid_t pid, pid_t tid, bool is_newborn);
   Thread* FindOrAdopt(pid_t tid);
   void Forget(pid_t tid);
+  void HandleAwaitedStops();
   void Handle(const siginfo_t& news);
   void HandleExit(pid_t tid);
   void HandleExec(pid_t pid);

@@ -16,8 +16,7 @@ Unit* SplitUnits::Find(const Unit& skeleton, uint64_t id) {
   if (!packages_) {
     packages_.emplace();
     for (const ElfFile* elf : files_.FindPackages()) {
-      packages_->push_back(
-          {Sections::Of(*elf, ".dwo"), LazySection(*elf, ".debug_cu_index")});
+      packages_->push_back({Sections::Of(*elf, ".dwo"), LazySection(*elf, ".debug_cu_index")});
     }
   }
   Unit* unit = nullptr;
