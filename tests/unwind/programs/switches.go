@@ -27,15 +27,15 @@ func spin() {
 
 //go:noinline
 func recurse(depth int) int {
-	var frame [64]int
+	var frame [4]int
 	if depth > 0 {
-		frame[depth%64] = recurse(depth - 1)
+		frame[depth%4] = recurse(depth - 1)
 	}
 	return frame[1]
 }
 
 //go:noinline
-func grow(done chan int) { done <- recurse(500) }
+func grow(done chan int) { done <- recurse(1500) }
 
 //export spinInGo
 func spinInGo() {
@@ -70,7 +70,7 @@ func main() {
 	runtime.LockOSThread()
 	var finished int32
 	go func() {
-		for usage := new(syscall.Rusage); usage.Utime.Nano()+usage.Stime.Nano() < 3e8; {
+		for usage := new(syscall.Rusage); usage.Utime.Nano()+usage.Stime.Nano() < 5e8; {
 			time.Sleep(20 * time.Millisecond)
 			syscall.Getrusage(syscall.RUSAGE_SELF, usage)
 		}
