@@ -11,7 +11,6 @@
 #include "formats/import/limits.h"
 #include "formats/import/unknown_file.h"
 #include "formats/jfr/jfr_reader.h"
-#include "formats/json/json.h"
 #include "formats/json/json_profile_reader.h"
 #include "formats/perf_script/perf_script_reader.h"
 #include "formats/pprof/pprof_reader.h"
@@ -23,7 +22,7 @@ namespace {
 absl::StatusOr<LoadedProfile> ParseText(std::string_view text) {
   if (text.starts_with(kUtf8ByteOrderMark)) text.remove_prefix(kUtf8ByteOrderMark.size());
   RETURN_IF_ERROR(RefuseKnownNonProfile(text));
-  if (JsonDocument::IsJson(text)) return ReadJsonProfile(text);
+  if (IsJsonProfile(text)) return ReadJsonProfile(text);
   if (IsPerfScript(text)) return ReadPerfScript(text);
   absl::StatusOr<LoadedProfile> collapsed = ReadCollapsed(text);
   if (absl::IsNotFound(collapsed.status())) return UnknownFormatError();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "formats/collapsed/syntax.h"
 #include "formats/import/amounts.h"
@@ -21,25 +22,29 @@ bool CarriesNothing(std::string_view line) { return line.empty() || IsCollapsedC
 // Removes the count from the end of `line`, if it ends in one.
 std::optional<Amount> TakeCount(std::string_view& line) { return ParseAmount(TakeLastWord(line)); }
 
-// The number of a first line such as "CPU profile, March 2024", or 0. It would pass for a stack of
-// one frame, but it has several words, stands apart from the stacks, and starts none of them.
-size_t FindTitleLine(std::string_view text) {
+// A first line such as "CPU profile, March 2024" would pass for a stack of one frame.
+struct PossibleTitle {
+  size_t line = 0;  // 0 if there is none.
+  bool stands_apart = false;
+};
+
+// It has several words and starts none of the stacks.
+PossibleTitle FindPossibleTitle(std::string_view text) {
   LineReader lines(text);
   std::optional<std::string_view> first = lines.Next();
   while (first && CarriesNothing(*first)) first = lines.Next();
-  const size_t number = lines.number();
-  if (!first || HasSeparator(*first) || !TakeCount(*first)) return 0;
+  if (!first || HasSeparator(*first) || !TakeCount(*first)) return {};
   std::string_view words = *first;
-  if (ParseAmount(TakeLastWord(words)) || words.empty()) return 0;
+  if (TakeCount(words) || words.empty()) return {};
 
-  std::string_view second = lines.Next().value_or("0");
-  if (TakeCount(second)) return 0;
+  PossibleTitle title = {.line = lines.number()};
   bool has_stacks = false;
-  while (const std::optional<std::string_view> line = lines.Next()) {
-    if (line->starts_with(*first)) return 0;
+  while (std::optional<std::string_view> line = lines.Next()) {
+    if (line->starts_with(*first)) return {};
     has_stacks = has_stacks || HasSeparator(*line);
+    if (lines.number() == title.line + 1) title.stands_apart = !TakeCount(*line);
   }
-  return has_stacks ? number : 0;
+  return has_stacks ? title : PossibleTitle();
 }
 
 // Nothing announces a before/after pair but that every line with a count has two.
@@ -71,8 +76,15 @@ size_t FirstFrameSize(std::string_view stack) {
 class CollapsedReader {
  public:
   absl::StatusOr<LoadedProfile> Read(std::string_view text) {
-    const size_t title_line = FindTitleLine(text);
-    if (HasTwoCounts(text, title_line)) {
+    const PossibleTitle title = FindPossibleTitle(text);
+    const bool has_two_counts = HasTwoCounts(text, title.line);
+    const size_t title_line = title.stands_apart || has_two_counts ? title.line : 0;
+    if (title_line != title.line) {
+      loaded_.warnings.push_back(
+          absl::StrCat("line ", title.line,
+                       " was read as a stack and its count; if it is a title, start it with #"));
+    }
+    if (has_two_counts) {
       profile_.AddType({std::string(kBeforeType), kCountUnit});
       profile_.default_type = profile_.AddType({std::string(kAfterType), kCountUnit});
     } else {

@@ -60,8 +60,11 @@ class TextTree {
   // The position in alphabetical order of stacks. The empty stack comes first.
   uint32_t RankOf(NodeId node) const { return node.valid() ? nodes_[node].rank : 0; }
 
+  bool IsRoot(NodeId node) const { return !nodes_[node].parent.valid(); }
+  std::string_view TextOf(NodeId node) const { return texts_[nodes_[node].text]; }
+
   void AppendFromLeaf(NodeId node, std::vector<std::string_view>& frames) const {
-    for (; node.valid(); node = nodes_[node].parent) frames.push_back(texts_[nodes_[node].text]);
+    for (; node.valid(); node = nodes_[node].parent) frames.push_back(TextOf(node));
   }
 
  private:
@@ -128,12 +131,12 @@ std::vector<CollapsedLine> SumLines(const Profile& profile, const TextTree& tree
   return lines;
 }
 
-// Readers drop an empty frame. One at the start keeps `#run` from being taken for a comment, and
-// one at the end keeps the number of `worker 12` from being taken for a count.
-void GuardEnds(std::string& stack) {
-  std::string_view words = stack;
-  if (ParseAmount(TakeLastWord(words))) stack += ';';
-  if (IsCollapsedComment(stack)) stack.insert(stack.begin(), ';');
+bool EndsInNumber(const Profile& profile, const TextTree& tree, const CollapsedLine& line) {
+  std::string_view last =
+      line.node.valid() ? tree.TextOf(line.node) : profile.strings[line.process];
+  const bool is_whole_stack =
+      !line.node.valid() || (line.process == kEmptyString && tree.IsRoot(line.node));
+  return ParseAmount(TakeLastWord(last)) && (!last.empty() || is_whole_stack);
 }
 
 }  // namespace
@@ -143,7 +146,14 @@ void WriteCollapsed(const Profile& profile, const WriteOptions& options, ByteSin
   const TextTree tree(profile, options.annotate);
   std::vector<std::string_view> frames;
   std::string text;
-  for (const CollapsedLine& line : SumLines(profile, tree, columns)) {
+  const std::vector<CollapsedLine> lines = SumLines(profile, tree, columns);
+  // Readers drop an empty frame. One at the end keeps a file of `worker 1`, `worker 2` from being
+  // taken for a before/after pair, and one at the start keeps `#run` from being a comment.
+  const bool looks_like_pair =
+      columns.size() == 1 && std::ranges::all_of(lines, [&](const auto& line) {
+        return EndsInNumber(profile, tree, line);
+      });
+  for (const CollapsedLine& line : lines) {
     text.clear();
     if (line.process != kEmptyString) {
       text += AsCollapsedFrame(std::string(profile.strings[line.process]));
@@ -151,7 +161,8 @@ void WriteCollapsed(const Profile& profile, const WriteOptions& options, ByteSin
     for (tree.AppendFromLeaf(line.node, frames); !frames.empty(); frames.pop_back()) {
       text.append(text.empty() ? "" : ";").append(frames.back());
     }
-    GuardEnds(text);
+    if (looks_like_pair) text += ';';
+    if (IsCollapsedComment(text)) text.insert(text.begin(), ';');
     for (size_t column = 0; column < columns.size(); ++column) {
       absl::StrAppend(&text, " ", line.counts[column]);
     }

@@ -74,9 +74,9 @@ int64_t JsonValue::IntegerOr(int64_t fallback) const {
 bool JsonDocument::IsJson(std::string_view text) {
   text = ToStd(absl::StripLeadingAsciiWhitespace(ToAbsl(text)));
   if (text.empty()) return false;
-  const absl::string_view rest = absl::StripLeadingAsciiWhitespace(ToAbsl(text.substr(1)));
-  if (text[0] == '{') return rest.empty() || rest[0] == '"' || rest[0] == '}';
-  return text[0] == '[' && (rest.empty() || rest[0] == '{' || rest[0] == ']');
+  const absl::string_view rest = absl::StripAsciiWhitespace(ToAbsl(text.substr(1)));
+  if (text[0] == '{') return rest.empty() || rest[0] == '"' || rest == "}";
+  return text[0] == '[' && (rest.empty() || rest[0] == '{' || rest == "]");
 }
 
 absl::StatusOr<JsonDocument> JsonDocument::Parse(std::string_view text) {

@@ -1,6 +1,7 @@
 #include "formats/json/json_profile_reader.h"
 
 #include "base/status_macros.h"
+#include "formats/import/lines.h"
 #include "formats/import/unknown_file.h"
 #include "formats/json/json.h"
 #include "formats/speedscope/speedscope_reader.h"
@@ -19,9 +20,7 @@ absl::StatusOr<LoadedProfile> ReadUnclosedTrace(std::string_view text) {
   return loaded;
 }
 
-}  // namespace
-
-absl::StatusOr<LoadedProfile> ReadJsonProfile(std::string_view text) {
+absl::StatusOr<LoadedProfile> ReadJsonText(std::string_view text) {
   const absl::StatusOr<JsonDocument> document = JsonDocument::Parse(text);
   if (absl::IsDataLoss(document.status()) && text.find('[') < text.find('{')) {
     return ReadUnclosedTrace(text);
@@ -40,6 +39,34 @@ absl::StatusOr<LoadedProfile> ReadJsonProfile(std::string_view text) {
         "this describes V8's heap; give a CPU profile, as from `node --cpu-prof`");
   }
   return UnknownFormatError();
+}
+
+// The text from the line on which JSON starts, or nothing.
+std::string_view FindJson(std::string_view text, SkippedLines& skipped) {
+  constexpr size_t kMostLinesAbove = 30;
+  LineReader lines(text);
+  while (const std::optional<std::string_view> line = lines.Next()) {
+    const std::string_view rest = text.substr(line->data() - text.data());
+    if (!line->empty() && JsonDocument::IsJson(rest)) return rest;
+    const bool is_comment = line->starts_with('#') || line->starts_with("//");
+    if (lines.number() > kMostLinesAbove || (!is_comment && line->find(';') != line->npos)) break;
+    if (!line->empty() && !is_comment) skipped.Add(lines.number());
+  }
+  return {};
+}
+
+}  // namespace
+
+bool IsJsonProfile(std::string_view text) {
+  SkippedLines skipped;
+  return !FindJson(text, skipped).empty();
+}
+
+absl::StatusOr<LoadedProfile> ReadJsonProfile(std::string_view text) {
+  SkippedLines skipped;
+  ASSIGN_OR_RETURN(LoadedProfile loaded, ReadJsonText(FindJson(text, skipped)));
+  skipped.Report("above the JSON", loaded.warnings);
+  return loaded;
 }
 
 }  // namespace unspool

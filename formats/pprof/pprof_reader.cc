@@ -11,6 +11,7 @@
 #include "formats/import/amounts.h"
 #include "formats/import/limits.h"
 #include "formats/import/stack_interner.h"
+#include "formats/pprof/dropped_frames.h"
 #include "formats/pprof/pprof.pb.h"
 #include "formats/pprof/thread_labels.h"
 #include "formats/profile_builder.h"
@@ -34,8 +35,9 @@ class PprofReader {
     for (const pprof::Mapping& mapping : in_.mapping()) ReadMapping(mapping);
     for (const pprof::Function& function : in_.function()) ReadFunction(function);
     for (const pprof::Location& location : in_.location()) ReadLocation(location);
+    const DroppedFrames dropped(profile_, TextAt(in_.drop_frames()), TextAt(in_.keep_frames()));
     RETURN_IF_ERROR(damage_);
-    for (const pprof::Sample& sample : in_.sample()) RETURN_IF_ERROR(ReadSample(sample));
+    for (const pprof::Sample& sample : in_.sample()) RETURN_IF_ERROR(ReadSample(sample, dropped));
     return std::move(loaded_);
   }
 
@@ -125,7 +127,7 @@ class PprofReader {
     Define(locations_, "location", location.id(), LocationFrames(frames.begin(), frames.end()));
   }
 
-  absl::Status ReadSample(const pprof::Sample& sample) {
+  absl::Status ReadSample(const pprof::Sample& sample, const DroppedFrames& dropped) {
     if (sample.value_size() != in_.sample_type_size()) {
       return DamagedPprof(absl::StrCat("a sample has ", sample.value_size(), " values for ",
                                        in_.sample_type_size(), " types"));
@@ -139,6 +141,7 @@ class PprofReader {
       for (const FrameId frame : location->second) frames_.push_back(frame);
       if (frames_.size() > kMaxImportedDepth) return StackTooDeepError();
     }
+    dropped.Cut(frames_);
     SampleRow row;
     ASSIGN_OR_RETURN(row.stack, stacks_.Add(frames_));
     if (sample.label_size() > 0) ReadLabels(sample, row);

@@ -66,7 +66,7 @@ class SpeedscopeReader {
     thread_ = profile_.threads.Add({.name = builder_.AddString(profile["name"].Text())});
     if (profile["type"].Text() == "sampled") return ReadSampled(profile);
     if (profile["type"].Text() == "evented") return ReadEvented(profile);
-    return DamagedSpeedscope("a profile is neither sampled nor evented");
+    return DamagedSpeedscope("a profile's `type` is neither sampled nor evented");
   }
 
   absl::StatusOr<FrameId> FrameAt(JsonValue index) const {

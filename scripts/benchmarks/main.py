@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 
+import reading
 import recording
 import samplers
 from bench import Bench
@@ -14,6 +15,8 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "samples": samplers.measure_sample_cost,
     "loss": samplers.measure_loss,
     "slowdown": samplers.measure_slowdown,
+    "read": reading.measure_growth,
+    "read-pprof": reading.compare_with_pprof,
 }
 
 

@@ -1,0 +1,41 @@
+#include "formats/pprof/dropped_frames.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+namespace unspool {
+namespace {
+
+std::string_view NameBeforeArguments(std::string_view name) {
+  size_t open = name.find('(');
+  while (open != name.npos && (name.substr(open).starts_with("(anonymous namespace)") ||
+                               name.substr(0, open).ends_with("operator"))) {
+    open = name.find('(', open + 1);
+  }
+  return name.substr(0, open);
+}
+
+}  // namespace
+
+DroppedFrames::DroppedFrames(const Profile& profile, std::string_view drop, std::string_view keep) {
+  if (drop.empty()) return;
+  const RE2 drop_pattern(drop, RE2::Quiet);
+  const RE2 keep_pattern(keep, RE2::Quiet);
+  Table<FunctionId, bool> functions;
+  for (const Function& function : profile.functions) {
+    const std::string_view name = NameBeforeArguments(profile.strings[function.name]);
+    functions.Add(RE2::FullMatch(name, drop_pattern) && !RE2::FullMatch(name, keep_pattern));
+  }
+  for (const Frame& frame : profile.frames)
+    dropped_.Add(frame.function.valid() && functions[frame.function]);
+}
+
+void DroppedFrames::Cut(std::vector<FrameId>& frames) const {
+  if (dropped_.empty()) return;
+  const auto is_dropped = [this](FrameId frame) -> bool { return dropped_[frame]; };
+  const auto first_kept = std::find_if_not(frames.begin(), frames.end(), is_dropped);
+  frames.erase(std::find_if(first_kept, frames.end(), is_dropped), frames.end());
+}
+
+}  // namespace unspool
