@@ -26,28 +26,24 @@ std::string_view WithoutGoTypePrefix(std::string_view name) {
   return name;
 }
 
-// The `.func1.2`, `.gowrap1`, `.deferwrap1`, `-range1` and `-fm` that end a name.
+// Everything from the first `.func1`, `.gowrap1`, `.deferwrap1`, `-range1` or `-fm` that follows a
+// function's name. What was inlined into a closure adds further steps, as in `f.func1.g.2`.
 std::string_view GoClosureSuffix(std::string_view name) {
-  size_t start = name.size();
-  // A bare number is a closure only within another: `init.0` is a function.
-  for (std::string_view rest = name;;) {
-    const size_t separator = rest.find_last_of(".-");
-    if (separator == kNowhere || separator == 0) break;
-    const std::string_view step = rest.substr(separator);
-    const std::string_view word = UpTo(step, kDigits);
-    const bool is_numbered = IsNumber(step.substr(word.size()));
-    if (step == "-fm" ||
-        (is_numbered && IsAnyOf(word, {".func", ".gowrap", ".deferwrap", "-range"}))) {
-      start = separator;
-    } else if (!is_numbered || word != ".") {
-      break;
+  size_t depth = 0;
+  // `pkg.func1` and `pkg.(*T).func1` are functions of that name.
+  for (size_t i = GoPackage(name).size() + 2; i < name.size(); ++i) {
+    depth += name[i] == '[';
+    depth -= name[i] == ']' && depth > 0;
+    if (depth > 0 || name[i - 1] == ')') continue;
+    const std::string_view rest = name.substr(i);
+    if (rest == "-fm") return rest;
+    // `pkg.glob..func1` initialises a variable.
+    for (const std::string_view word :
+         {".func", "..func", ".gowrap", ".deferwrap", "-range", "·dwrap·"}) {
+      if (rest.starts_with(word) && IsNumber(UpTo(rest.substr(word.size()), ".-"))) return rest;
     }
-    rest = rest.substr(0, separator);
   }
-  // `pkg.glob..func1` initialises a variable, and `pkg.func1` is a function of that name.
-  if (name.substr(0, start).ends_with('.')) --start;
-  const bool has_maker = Contains(name.substr(0, start).substr(name.rfind('/', start) + 1), ".");
-  return name.substr(has_maker ? start : name.size());
+  return name.substr(name.size());
 }
 
 void MarkImportPath(std::string_view run, NameMarks& marks) {
@@ -78,15 +74,10 @@ void MarkJvmLambda(std::string_view method, NameMarks& marks) {
   if (suffix != kNowhere) marks.Drop(kFoldClosures, method.substr(suffix));
 }
 
-// The dotted package at the start of `path`: the steps before the first that is capitalised.
-std::string_view PackageBeforeClass(std::string_view path) {
-  for (size_t step = 0; !StartsUpper(path.substr(step));) {
-    const size_t dot = path.find('.', step);
-    if (dot == kNowhere) break;
-    step = dot + 1;
-    if (StartsUpper(path.substr(step))) return path.substr(0, dot);
-  }
-  return {};
+// The package of a dotted class name. A nested class has a `$`, so only the last step is a class.
+std::string_view PackageOfClass(std::string_view name) {
+  const size_t dot = name.rfind('.');
+  return name.substr(0, dot == kNowhere || StartsUpper(name) ? 0 : dot);
 }
 
 }  // namespace
@@ -119,8 +110,12 @@ std::string_view JavaPackage(std::string_view name) {
   const bool is_hidden = slash != kNowhere && IsNumber(head.substr(slash + 1, 1));
   const std::string_view path = is_hidden ? head.substr(0, slash) : head;
   if (Contains(path, "/")) return path.substr(0, path.rfind('/'));
-  const bool ends_in_method = !is_hidden && !name.substr(head.size()).starts_with("::");
-  return PackageBeforeClass(ends_in_method ? path.substr(0, path.rfind('.')) : path);
+  // What was allocated is a frame of its own in some profiles, such as `java.lang.String`.
+  const std::string_view owner = path.substr(0, path.rfind('.'));
+  const bool is_class =
+      is_hidden || name.substr(head.size()).starts_with("::") ||
+      (StartsUpper(After(path, ".")) && !StartsUpper(owner.substr(owner.rfind('.') + 1)));
+  return PackageOfClass(is_class ? path : owner);
 }
 
 void MarkJavaName(std::string_view name, NameMarks& marks) {
@@ -132,7 +127,7 @@ void MarkJavaName(std::string_view name, NameMarks& marks) {
   const std::string_view signature = UpTo(name.substr(head.size()), ":");
   marks.Drop(kNoArgs, signature);
   ForEachRun(signature, "./", [&](std::string_view type) {
-    const std::string_view package = Contains(type, "/") ? "" : PackageBeforeClass(type);
+    const std::string_view package = Contains(type, "/") ? "" : PackageOfClass(type);
     if (!package.empty()) marks.Drop(kShortNames, type.substr(0, package.size() + 1));
   });
   ForEachRun(head, "-", [&](std::string_view word) { MarkJvmLambda(word, marks); });

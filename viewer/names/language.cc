@@ -20,7 +20,7 @@ Language LanguageOfDottedName(std::string_view name, std::string_view head) {
   const bool is_called = rest.starts_with('(') && !head.ends_with('.');
   if (Contains(head, "/")) {
     // A class starts with a capital, where a Go package does not.
-    const bool is_class = StartsUpper(After(head, "/")) || Contains(head, "$");
+    const bool is_class = StartsUpper(After(head, "/")) || ContainsAny(head, {"$", "::", ":."});
     return is_class || is_called ? Language::kJava : Language::kGo;
   }
   if (is_called) return Language::kJava;
@@ -28,17 +28,20 @@ Language LanguageOfDottedName(std::string_view name, std::string_view head) {
       ContainsAny(head, {".isra.", ".part.", ".constprop.", ".cold.", ".lto_priv.", ".llvm."})) {
     return Language::kNative;
   }
-  const bool is_go_package = first == "main" || IsGoStandardPackage(first);
-  // `io.netty.Channel.read` has more than one package before its class.
+  if (StartsWithAny(rest, {"(", "["}) && !rest.starts_with("[]")) return Language::kGo;
+  if (StartsWithAny(head, {"type:.", "type..", "main."}) || HasGoClosure(name))
+    return Language::kGo;
+  // Without a slash, Go has one step before a type. `io.netty.Channel.read` has more.
   const std::string_view package = JavaPackage(head);
   const bool has_long_package = package.size() > first.size();
-  if (StartsWithAny(rest, {"(", "["}) || StartsWithAny(head, {"type:.", "type.."}) ||
-      HasGoClosure(name) || (is_go_package && !(has_long_package && first != "main"))) {
-    return Language::kGo;
+  const std::string_view type = head.substr(package.empty() ? 0 : package.size() + 1);
+  const bool is_method = StartsUpper(type) && Contains(type, ".");
+  if (has_long_package && (is_method || IsAnyOf(first, {"com", "org", "java", "jdk", "sun"}))) {
+    return Language::kJava;
   }
-  const bool has_java_method = !StartsUpper(After(head, "."));
-  return has_long_package || (!package.empty() && has_java_method) ? Language::kJava
-                                                                   : Language::kOther;
+  if (IsGoStandardPackage(first)) return Language::kGo;
+  const bool is_java_method = is_method && !StartsUpper(After(head, "."));
+  return !package.empty() && is_java_method ? Language::kJava : Language::kOther;
 }
 
 }  // namespace
@@ -81,6 +84,12 @@ Language LanguageOfFile(std::string_view path) {
 }
 
 std::string_view FileInName(std::string_view name) {
+  // CPython's perf maps write `py::run:jobs.py`, and Austin `jobs.py:run:12`.
+  if (name.starts_with("py::")) return After(name, ":");
+  const std::string_view first = UpTo(name, ":");
+  if (first.size() < name.size() && !Contains(first, "(") &&
+      LanguageOfFile(first) == Language::kPython)
+    return first;
   const bool is_bracketed = name.ends_with(')');
   const std::string_view place =
       is_bracketed ? After(name.substr(0, name.size() - 1), " (") : After(name, " ");

@@ -17,6 +17,9 @@ struct Segment {
   std::string_view generics;
   std::string_view arguments;  // With any qualifiers.
   std::string_view tag;        // `[abi:cxx11]`, or a crate's hash.
+  // The tokens of the type in `operator std::string`.
+  size_t type_begin = 0;
+  size_t type_end = 0;
 
   bool IsRustHash() const {
     return head.size() == 17 && head[0] == 'h' && IsHexNumber(head.substr(1));
@@ -83,7 +86,10 @@ class PathReader {
     segment.head = Take();
     // `operator new`, or a conversion, whose type may be any run of words.
     if (IsAnyOf(segment.head, {"operator", "operator\"\""}) && Text(0) == " ") {
-      while (next_ < end_ && !Opens(0, "(")) segment.head = Spanning(segment.head, Take());
+      segment.type_begin = next_;
+      while (next_ < end_ && !(Opens(0, "(") && tokens_[next_ - 1].text != " "))
+        segment.head = Spanning(segment.head, Take());
+      segment.type_end = next_;
     }
     while (Opens(0, "[")) segment.tag = Take();
     if (Opens(0, "<")) {
@@ -202,6 +208,7 @@ void MarkScopedName(std::string_view name, NameMarks& marks) {
     }
   };
   mark_level(0, tokens.size());
+  mark_level(function.back().type_begin, function.back().type_end);
   for (size_t i = 0; i < tokens.size(); ++i) {
     if (tokens[i].kind == NameToken::kOpen) mark_level(i + 1, tokens[i].last);
   }
