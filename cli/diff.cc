@@ -58,8 +58,8 @@ absl::StatusOr<int> RunDiff(Arguments arguments) {
               "  unspool diff old.spool new.spool\n"
               "  unspool diff old.pb.gz new.pb.gz --app -o changes.html\n"
               "  unspool diff main.spool branch.spool --fail-above 2");
-  flags.Add("BEFORE", "", before_path, "A profile of any format");
-  flags.Add("AFTER", "", after_path, "Another, unless BEFORE has two counts a line");
+  flags.Add("BEFORE", " ", before_path, "A profile of any format");
+  flags.Add("AFTER", " ", after_path, "Another, unless BEFORE has two counts a line");
   flags.AddSwitch("--raw", options.raw, "Compare values, not shares");
   flags.Add("--fail-above", "POINTS", options.fail_above,
             "Fail if a share grew by more, and beyond noise");

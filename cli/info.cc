@@ -15,7 +15,7 @@ absl::StatusOr<int> RunInfo(Arguments arguments) {
               "were cut short or samples lost, and which modules lack symbols.",
               "  unspool info\n"
               "  unspool info server.jfr --json");
-  flags.Add("FILE", "", given_path, "Of any format, or - (the newest recording here)");
+  flags.Add("FILE", " ", given_path, "Of any format, or - (the newest recording here)");
   flags.AddSwitch("--json", json, "Print JSON");
   QueryFlags query_flags(flags);
   ASSIGN_OR_RETURN(const bool should_run, flags.Parse(arguments));

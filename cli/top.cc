@@ -74,7 +74,7 @@ absl::StatusOr<int> RunTop(Arguments arguments) {
               "  unspool top\n"
               "  unspool top cpu.pb.gz --app --names short --sort total\n"
               "  unspool top --callers malloc --thread worker --from 10s --to 20s");
-  flags.Add("FILE", "", given.path, "Of any format, or - (the newest recording here)");
+  flags.Add("FILE", " ", given.path, "Of any format, or - (the newest recording here)");
   flags.Add("-n", "N", given.rows, "Rows to show; 0 for all (25 on a terminal)");
   flags.Add("--sort", "ORDER", given.sort, "self, total or name (self)");
   flags.AddSwitch("--tree", given.tree, "Show the call tree, heaviest first");

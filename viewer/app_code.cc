@@ -28,9 +28,10 @@ bool IsSystemModule(std::string_view path) {
       StartsWithAny(path, {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/local/lib/"}) ||
       IsDependencyFile(path);
   const bool is_runtime =
-      StartsWithAny(file, {"python2", "python3", "libpython", "libnode.", "libjvm.", "libjava.",
-                           "libjli.", "libnio.", "libnet.", "libzip.", "libc.so", "libc-",
-                           "libm.so", "libpthread", "ld-", "libstdc++", "libc++", "libgcc_s"}) ||
+      StartsWithAny(
+          file, {"python2", "python3", "libpython", "libnode.", "libjvm.", "libjava.", "libjli.",
+                 "libnio.", "libnet.", "libzip.", "libc.so", "libc-", "libm.so", "libpthread",
+                 "ld-", "libstdc++", "libc++", "libgcc_s", "libsystem_"}) ||
       IsAnyOf(file, {"python", "node", "nodejs", "java", kVdsoModulePath});
   return (is_library && is_installed) || is_runtime;
 }
@@ -45,8 +46,8 @@ bool IsLibcFunction(std::string_view name) {
 
 bool IsNativeAppCode(const CodeSite& site) {
   if (IsSystemModule(site.module) || site.name.ends_with("@plt")) return false;
-  if (IsAnyOf(OutermostScope(site.name),
-              {"std", "core", "alloc", "hashbrown", "__gnu_cxx", "__cxxabiv1", "absl", "boost"})) {
+  if (IsAnyOf(OutermostScope(site.name), {"std", "core", "alloc", "hashbrown", "__gnu_cxx",
+                                          "__cxxabiv1", "absl", "boost", "v8"})) {
     return false;
   }
   if (!site.file.empty()) return true;
@@ -68,7 +69,8 @@ bool IsGoAppCode(const CodeSite& site) {
 }
 
 bool IsJavaAppCode(const CodeSite& site) {
-  return !StartsWithAny(PackageOf(site) + ".", {"java.",
+  return !Contains(site.name, "$$Lambda") &&
+         !StartsWithAny(PackageOf(site) + ".", {"java.",
                                                 "javax.",
                                                 "jakarta.",
                                                 "jdk.",
@@ -87,14 +89,21 @@ bool IsJavaAppCode(const CodeSite& site) {
                                                 "com.google.common.",
                                                 "com.google.gson.",
                                                 "com.google.protobuf.",
+                                                "com.mysql.",
                                                 "com.zaxxer.",
                                                 "io.grpc.",
+                                                "io.micrometer.",
                                                 "io.netty.",
+                                                "io.opentelemetry.",
+                                                "io.quarkus.",
                                                 "io.vertx.",
                                                 "org.apache.",
                                                 "org.eclipse.",
                                                 "org.hibernate.",
+                                                "org.jboss.",
+                                                "org.json.",
                                                 "org.junit.",
+                                                "org.postgresql.",
                                                 "org.slf4j.",
                                                 "org.springframework."});
 }

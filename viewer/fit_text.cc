@@ -8,7 +8,8 @@ namespace {
 
 bool ContinuesCharacter(char byte) { return (byte & 0xc0) == 0x80; }
 
-// The bytes of the longest start of `text` that takes at most `columns`.
+}  // namespace
+
 size_t BytesWithin(std::string_view text, size_t columns) {
   size_t bytes = 0;
   while (bytes < text.size()) {
@@ -22,13 +23,15 @@ size_t BytesWithin(std::string_view text, size_t columns) {
   return bytes;
 }
 
-}  // namespace
-
 std::string FitText(std::string_view text, size_t columns) {
   std::string whole = Printable(text);
   const size_t width = DisplayWidth(whole);
   if (width <= columns) return whole;
   if (columns == 0) return "";
+  constexpr size_t kTooFewToShare = 12;
+  if (columns < kTooFewToShare && whole.find_first_of(".:/") == std::string::npos) {
+    return whole.substr(0, BytesWithin(whole, columns - 1)) + "…";
+  }
   // The end of a name or a path says more than its start. The cut may fall within a wide
   // character, which then goes too.
   const std::string head = whole.substr(0, BytesWithin(whole, (columns - 1) / 3));

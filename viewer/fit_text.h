@@ -6,6 +6,9 @@
 
 namespace unspool {
 
+// The bytes of the longest start of printable `text` that takes at most `columns`.
+size_t BytesWithin(std::string_view text, size_t columns);
+
 // Puts an ellipsis in place of its middle if it must.
 std::string FitText(std::string_view text, size_t columns);
 

@@ -218,6 +218,7 @@ std::string_view OutermostScope(std::string_view name) {
   const std::vector<NameToken> tokens = TokenizeScopedName(name);
   const Path path = FunctionPath(tokens);
   if (path.size() < 2) return {};
+  if (path[0].head.starts_with("_$LT$")) return After(UpTo(path[0].head, "."), "$");
   if (!path[0].head.starts_with('<')) return IsWordByte(path[0].head[0]) ? path[0].head : "";
   // `<Type as Trait>::f` is in its type's crate, or in the trait's where the type is as `T`.
   int depth = 0;

@@ -5,8 +5,14 @@
 namespace unspool {
 namespace {
 
+// A Rust name that was only half demangled has `..` for `::` within its words.
 size_t WordLength(std::string_view text) {
-  return std::find_if_not(text.begin(), text.end(), IsWordByte) - text.begin();
+  size_t length = 0;
+  while (length < text.size() && IsWordByte(text[length])) {
+    const std::string_view next = text.substr(++length, 3);
+    if (next.size() == 3 && next.starts_with("..") && IsWordByte(next[2])) length += 2;
+  }
+  return length;
 }
 
 // How much of what follows the word `operator` is part of the function's name.

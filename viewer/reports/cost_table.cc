@@ -35,7 +35,7 @@ TextReport CostLayout::StartText() const {
   }
   if (sums_.stackless != 0) {
     report.AddParagraph(FormatShare(sums_.stackless, sums_.magnitude) +
-                        " is in samples with no frame to show.");
+                        " is in samples whose stack is empty, or wholly hidden.");
   }
   return report;
 }

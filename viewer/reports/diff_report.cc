@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "formats/units.h"
 #include "viewer/figures.h"
 #include "viewer/reports/json_object.h"
 
@@ -15,9 +16,10 @@ std::string SideJson(Cost cost) {
 
 std::string DescribeSide(const std::string& title, const DiffSide& side, const std::string& unit) {
   const std::string value = FormatValue(side.top.total, unit);
-  const bool adds_count = side.sample_count && *side.sample_count != side.top.total;
-  return title + ", " + value +
-         (adds_count ? " in " + CountOf(*side.sample_count, "sample", "samples") : "");
+  if (!side.sample_count) return title + ", " + value;
+  const bool is_count = unit == kCountUnit && *side.sample_count == side.top.total;
+  return title + ", " + (is_count ? "" : value + " in ") +
+         CountOf(*side.sample_count, "sample", "samples");
 }
 
 TextTable::Row ChangeRow(const DiffReport& diff, const DiffRow& row) {

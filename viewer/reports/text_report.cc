@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "absl/strings/str_split.h"
 #include "base/terminal.h"
-#include "base/text.h"
 #include "viewer/fit_text.h"
 
 namespace unspool {
@@ -13,6 +11,8 @@ namespace {
 
 constexpr size_t kColumnGap = 2;
 constexpr size_t kComfortableName = 32;  // Columns.
+// On a screen that leaves less, lines run over rather than lose their text.
+constexpr size_t kNarrowestText = 4;
 
 size_t Remainder(size_t whole, size_t part) { return whole - std::min(whole, part); }
 
@@ -85,27 +85,24 @@ void TextReport::AddParagraph(std::string_view text, Style style) { AddItem("", 
 
 void TextReport::AddItem(std::string_view label, std::string_view text, Style style) {
   const size_t indent = DisplayWidth(label);
-  const size_t room = Remainder(screen_.columns, indent);
+  const size_t room = std::max(Remainder(screen_.columns, indent), kNarrowestText);
   const std::string printable = Printable(text);
   std::string line(label);
-  size_t used = 0;
-  for (const absl::string_view whole : absl::StrSplit(printable, ' ')) {
-    const std::string word = FitText(ToStd(whole), room);
-    if (used > 0 && used + DisplayWidth(word) > room) {
-      AddLine(line, style);
-      line.assign(indent, ' ');
-      used = 0;
-    }
-    line.append(word).append(" ");
-    used += DisplayWidth(word) + 1;
+  for (std::string_view rest = printable;; line.assign(indent, ' ')) {
+    const size_t fitting = BytesWithin(rest, room);
+    const size_t space = fitting == rest.size() ? fitting : rest.rfind(' ', fitting);
+    // A word that is longer than a line is split, and nothing of it is lost.
+    const bool splits_word = space == 0 || space == std::string_view::npos;
+    AddLine(line.append(rest.substr(0, splits_word ? fitting : space)), style);
+    if (fitting == rest.size()) break;
+    rest.remove_prefix(splits_word ? fitting : space + 1);
   }
-  AddLine(line, style);
 }
 
 void TextReport::AddTable(const TextTable& table) {
   const std::vector<size_t> widths = ColumnWidths(table, screen_);
-  // On a screen too narrow for any table, lines wrap rather than lose their names.
-  const size_t room = std::max<size_t>(RemainderForNames(screen_, widths), 8);
+
+  const size_t room = std::max(RemainderForNames(screen_, widths), kNarrowestText);
   std::vector<std::string> titles;
   for (const TextTable::Column& column : table.columns) titles.push_back(column.title);
   AddLine(JoinFigures(titles, widths) + FitText(table.name_title, room), Style::kBold);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "base/file.h"
 #include "base/status_macros.h"
 #include "base/terminal.h"
 #include "formats/display_name.h"
@@ -49,10 +50,9 @@ TextTable RowsTable(const CostLayout& layout, const std::string& name_title, Row
 
 // Gives up a path's folders from the outermost in.
 std::string FitPath(std::string_view path, size_t columns) {
-  for (size_t slash = 0; path.size() > columns && (slash = path.find('/')) != path.npos;) {
-    path.remove_prefix(slash + 1);
-  }
-  return FitText(path, columns);
+  const size_t slash = path.size() > columns ? path.find('/', path.size() - columns + 1) : 0;
+  if (slash == 0 || slash == path.npos) return FitText(slash == 0 ? path : Basename(path), columns);
+  return FitText("…" + std::string(path.substr(slash)), columns);
 }
 
 // Shows each row as its place, and then its function.
@@ -67,8 +67,9 @@ void SplitPlaces(const Profile& profile, Rows rows, const Screen& screen, TextTa
     const std::string_view place = rows[i].name;
     const bool has_file =
         frame.function.valid() && profile.functions[frame.function].file != kEmptyString;
-    row.lead =
-        frame.line == 0 ? "?" : FitPath(has_file ? place : place.substr(row.name.size()), limit);
+    row.lead = frame.line == 0
+                   ? "?"
+                   : FitPath(has_file ? place : place.substr(row.name.size() + 1), limit);
     width = std::clamp(DisplayWidth(row.lead), width, kWidestAligned);
   }
   for (TextTable::Row& row : table.rows) row.lead = PadRight(row.lead, width) + "  ";
