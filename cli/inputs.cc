@@ -2,12 +2,28 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "base/status_macros.h"
 #include "cli/console.h"
+#include "symbolize/demangle.h"
 #include "symbolize/symbolizer.h"
 
 namespace unspool {
+namespace {
+
+// Writers of pprof may leave demangling to the reader, and perf leaves Rust's newer names mangled.
+void DemangleImport(LoadedProfile& loaded) {
+  if (loaded.format != "pprof" && loaded.format != "perf-script") return;
+  StringPool& strings = loaded.profile.strings;
+  for (Function& function : loaded.profile.functions) {
+    if (!IsMangled(strings[function.name])) continue;
+    const StringId shown = strings.Intern(Demangle(strings[function.name]));
+    if (shown != function.name) function.system_name = std::exchange(function.name, shown);
+  }
+}
+
+}  // namespace
 
 std::vector<std::string> NewestRecordings(size_t limit) {
   std::vector<std::pair<std::filesystem::file_time_type, std::string>> found;
@@ -46,6 +62,7 @@ absl::StatusOr<LoadedProfile> LoadProfile(const std::string& path,
   }
   ASSIGN_OR_RETURN(LoadedProfile loaded, ReadProfile(path));
   for (const std::string& warning : loaded.warnings) Warn(InputTitle(path) + ": " + warning);
+  DemangleImport(loaded);
   if (loaded.profile.origin.unfinished || !debug_dirs.empty()) {
     NameFromFilesAtHand(loaded.profile, {.debug_dirs = debug_dirs, .progress = Warn});
   }

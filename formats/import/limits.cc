@@ -23,6 +23,10 @@ absl::Status StackTooDeepError() {
   return PastLimit("a stack is deeper than", kMaxImportedDepth, " frames");
 }
 
+absl::Status InliningTooDeepError() {
+  return PastLimit("a location has more than", kMaxInlinedDepth, " inlined functions");
+}
+
 absl::Status NestingTooDeepError() {
   return PastLimit("its JSON nests deeper than", kMaxJsonNesting, " levels");
 }

@@ -12,6 +12,7 @@ inline constexpr size_t kMaxInputBytes = size_t{4} << 30;
 inline constexpr size_t kMaxInflatedBytes = size_t{2} << 30;
 inline constexpr size_t kMaxImportedDepth = 1'000'000;  // Frames in one stack.
 inline constexpr size_t kMaxStackNodes = 100'000'000;   // In the tree of all stacks.
+inline constexpr size_t kMaxInlinedDepth = 4'096;       // Functions at one address.
 inline constexpr size_t kMaxSampleTypes = 256;
 // The oldest .cpuprofile layout nests two levels for each frame.
 inline constexpr size_t kMaxJsonNesting = 20'000;
@@ -19,6 +20,7 @@ inline constexpr size_t kMaxJsonNesting = 20'000;
 absl::Status InputTooLargeError();
 absl::Status InflatedTooLargeError();
 absl::Status StackTooDeepError();
+absl::Status InliningTooDeepError();
 absl::Status NestingTooDeepError();
 absl::Status TreeTooLargeError();
 absl::Status TooManyTypesError();

@@ -99,7 +99,8 @@ absl::Status Chunk::ReadTypes(const std::vector<EventPlace>& listed) {
   for (const EventPlace& event : listed) {
     if (event.type_id == kMetadataId && event.start > last.start) last = event;
   }
-  if (last.start == 0) return absl::DataLossError(fault_.empty() ? "its metadata is missing" : fault_);
+  if (last.start == 0)
+    return absl::DataLossError(fault_.empty() ? "its metadata is missing" : fault_);
   ASSIGN_OR_RETURN(types_, ReadMetadata(BodyOf(last)));
   return absl::OkStatus();
 }

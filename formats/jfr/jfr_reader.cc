@@ -56,6 +56,7 @@ class Reader {
   absl::Status ReadChunk(const Chunk& chunk) {
     stacks_.BeginChunk();
     threads_.clear();
+    labels_.clear();
     timeline_.Include(AsTime(chunk.start_unix_ns()));
     timeline_.Include(AsTime(Amount(chunk.start_unix_ns()) + chunk.duration_ns()));
     absl::flat_hash_map<const Type*, Series*> series_of;
@@ -106,10 +107,13 @@ class Reader {
   LabelSetId LabelsOf(const Value& event, const EventMeaning& meaning) {
     if (meaning.label.empty()) return {};
     const Value field = event[meaning.label_field];
+    const auto [entry, added] = labels_.try_emplace({meaning.label, field.offset()});
+    if (!added) return entry->second;
     const std::string text =
         meaning.label == kClassLabel ? JavaClassName(field["name"].Text()) : field.Text();
     if (text.empty()) return {};
-    return builder_.AddLabels({{builder_.AddString(meaning.label), builder_.AddString(text)}});
+    const Label label = {builder_.AddString(meaning.label), builder_.AddString(text)};
+    return entry->second = builder_.AddLabels({label});
   }
 
   // The default type is execution samples, or else the type with the most events.
@@ -140,7 +144,9 @@ class Reader {
   StackTable stacks_{builder_};
   Timeline timeline_;
   std::map<std::string, Series> series_;
-  absl::flat_hash_map<size_t, ThreadId> threads_;  // By the offset of the chunk's constant.
+  // By the offset of the chunk's constant, and a label's key.
+  absl::flat_hash_map<size_t, ThreadId> threads_;
+  absl::flat_hash_map<std::pair<std::string_view, size_t>, LabelSetId> labels_;
 };
 
 }  // namespace

@@ -123,6 +123,7 @@ class PprofReader {
       frames.push_back(builder_.AddFrame(frame));
       frame.kind = FrameKind::kInlined;
     }
+    if (frames.size() > kMaxInlinedDepth) damage_.Update(InliningTooDeepError());
     if (frames.empty()) frames.push_back(builder_.AddFrame(frame));
     Define(locations_, "location", location.id(), LocationFrames(frames.begin(), frames.end()));
   }
