@@ -18,6 +18,22 @@ std::string FromJavaChars(std::u16string chars) {
   return std::string(text.ok() ? text->view() : "?");
 }
 
+// The JVM writes a character past U+FFFF as its two surrogates, in three bytes each.
+std::string FromModifiedUtf8(std::string_view bytes) {
+  constexpr size_t kPairSize = 6;
+  std::string text;
+  for (size_t at = 0; (at = bytes.find('\xed')) != bytes.npos && at + kPairSize <= bytes.size();) {
+    const auto unit = [&](size_t i) -> char16_t {
+      return (bytes[i] & 0xf) << 12 | (bytes[i + 1] & 0x3f) << 6 | (bytes[i + 2] & 0x3f);
+    };
+    const bool is_pair = (unit(at) & 0xfc00) == 0xd800 && (unit(at + 3) & 0xfc00) == 0xdc00;
+    text += bytes.substr(0, at);
+    text += is_pair ? FromJavaChars({unit(at), unit(at + 3)}) : "\xed";
+    bytes.remove_prefix(at + (is_pair ? kPairSize : 1));
+  }
+  return text.append(bytes);
+}
+
 }  // namespace
 
 uint64_t Cursor::ReadBigEndian(size_t size) {
@@ -50,7 +66,7 @@ std::optional<uint64_t> Cursor::ReadString(std::string* text) {
   if (encoding == kUtf8 || encoding == kLatin1) {
     const ByteSpan bytes = Take(ReadCount());
     if (text != nullptr) {
-      *text = encoding == kUtf8 ? std::string(AsText(bytes))
+      *text = encoding == kUtf8 ? FromModifiedUtf8(AsText(bytes))
                                 : FromJavaChars({bytes.begin(), bytes.end()});
     }
   } else if (encoding == kChars) {
