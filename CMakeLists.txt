@@ -48,7 +48,7 @@ endforeach()
 # Generated headers live under build/generated, which counts as a system folder.
 function(unspool_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/node_modules/")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/node_modules/|/viewer/example/")
   add_library(unspool_${name} STATIC ${sources})
   target_include_directories(unspool_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_include_directories(unspool_${name} SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "base/file.h"
 #include "base/status_macros.h"
 #include "cli/console.h"
 #include "cli/inputs.h"
@@ -98,6 +99,10 @@ absl::StatusOr<int> RunDiff(Arguments arguments) {
     RETURN_IF_ERROR(CheckHasShares(report.after, report.after_title));
   }
   report.rows = CompareCosts(report.before, report.after, options);
+  output_flags.page().title = Basename(report.before_title);
+  if (!after_path.empty())
+    output_flags.page().title.append(" → ").append(Basename(report.after_title));
+  output_flags.page().opening = options.raw ? "raw=1" : "";
   RETURN_IF_ERROR(output_flags.Write(pair.profile, std::nullopt));
   if (!output_flags.UsesStandardOutput()) {
     RETURN_IF_ERROR(Print(json ? report.Json(most_rows) : report.Text(most_rows, OutputScreen())));

@@ -22,6 +22,7 @@ struct Subcommand {
 // The first is the default.
 constexpr Subcommand kSubcommands[] = {
     {"record", "Sample a command or running processes (the default)", RunRecord, 125},
+    {"view", "Show profiles in a browser", RunView},
     {"top", "Rank the functions, lines or modules of a profile", RunTop},
     {"diff", "Compare two profiles", RunDiff},
     {"convert", "Merge and filter profiles, and write another format", RunConvert},

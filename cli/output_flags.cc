@@ -13,7 +13,8 @@ OutputFlags::OutputFlags(Flags& flags) {
   flags.Add("--format", "F", format_,
             "spool, pprof, collapsed, speedscope, cpuprofile,\nsvg or html");
   flags.AddSwitch("--annotate", options_.annotate, "In collapsed stacks, add _[j], _[i] and _[k]");
-  flags.AddSwitch("--with-source", options_.with_source, "Put the source files in an HTML page");
+  flags.AddSwitch("--with-source", options_.page.with_source,
+                  "Put the source files in an HTML page");
 }
 
 bool OutputFlags::UsesStandardOutput() const { return std::ranges::count(paths_, "-") > 0; }

@@ -18,6 +18,7 @@ class OutputFlags {
 
   bool empty() const { return paths_.empty(); }
   bool UsesStandardOutput() const;
+  PageOptions& page() { return options_.page; }
 
   absl::Status Open();
   // `type` is the one that the user chose, if any.

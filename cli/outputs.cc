@@ -1,5 +1,6 @@
 #include "cli/outputs.h"
 
+#include "base/file.h"
 #include "base/status_macros.h"
 #include "formats/read_profile.h"
 #include "viewer/flame_svg.h"
@@ -19,6 +20,10 @@ absl::Status Output::Write(const Profile& profile, const OutputOptions& options)
     const TypeId type = options.type.value_or(profile.default_type);
     const bool compares = !options.type && profile.types[type].name == kAfterType;
     WriteFlameSvg(profile, type, compares ? profile.FindType(kBeforeType) : std::nullopt, *file_);
+  } else if (format_ == OutputFormat::kHtml) {
+    PageOptions page = options.page;
+    if (page.title.empty()) page.title = file_->path() == "-" ? "profile" : Basename(file_->path());
+    WriteSavedPage(profile, page, *file_);
   } else {
     RETURN_IF_ERROR(WriteProfile(profile, format_, options, *file_));
   }

@@ -7,11 +7,12 @@
 #include "absl/status/statusor.h"
 #include "formats/output_file.h"
 #include "formats/write_profile.h"
+#include "viewer/page/saved_page.h"
 
 namespace unspool {
 
 struct OutputOptions : WriteOptions {
-  bool with_source = false;  // A page carries the source files that the profile names.
+  PageOptions page;  // Without a title, it has its file's name.
 };
 
 // A file of any format. It is opened before the work that fills it, so that a bad path is refused

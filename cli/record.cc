@@ -5,12 +5,14 @@
 #include <cstdio>
 
 #include "absl/strings/str_format.h"
+#include "base/file.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/record_options.h"
 #include "cli/record_outputs.h"
 #include "cli/record_summary.h"
+#include "cli/serving.h"
 #include "cli/signal_relay.h"
 #include "cli/status_line.h"
 #include "cli/subcommands.h"
@@ -41,8 +43,9 @@ void LetGoOf(int stream) {
 
 class RecordRun {
  public:
-  explicit RecordRun(RecordOptions options)
-      : options_(std::move(options)), plan_(options_.recorder.plan) {}
+  // With --open, the recording is added to `to_view`.
+  RecordRun(RecordOptions options, OpenProfiles& to_view)
+      : options_(std::move(options)), plan_(options_.recorder.plan), to_view_(to_view) {}
 
   // Everything that can be refused, before the command starts.
   absl::Status Prepare(const sigset_t& command_mask);
@@ -59,6 +62,7 @@ class RecordRun {
 
   RecordOptions options_;
   const SamplingPlan plan_;
+  OpenProfiles& to_view_;
   std::atomic<bool> interrupted_ = false;
   StatusLine status_line_;
   std::unique_ptr<Command> command_;  // Null when attaching.
@@ -79,6 +83,7 @@ absl::Status RecordRun::Prepare(const sigset_t& command_mask) {
   }
   ASSIGN_OR_RETURN(outputs_, RecordOutputs::Open(options_, user));
   recorder.log = outputs_->log_options();
+  recorder.log.keeps_times |= options_.open;
   recorder.symbols.progress = [this](std::string_view text) { status_line_.ShowProgress(text); };
   recorder.symbols.skip_downloads = &interrupted_;
   ASSIGN_OR_RETURN(recorder_, Recorder::Open(std::move(recorder)));
@@ -94,7 +99,7 @@ absl::Status RecordRun::Launch() {
   }
   RETURN_IF_ERROR(command_->Run());
   LetGoOf(STDIN_FILENO);
-  if (!options_.open) LetGoOf(STDOUT_FILENO);
+  LetGoOf(STDOUT_FILENO);
   return absl::OkStatus();
 }
 
@@ -149,7 +154,7 @@ absl::Status RecordRun::Conclude() {
   const bool has_exited = command_ != nullptr && command_->HasExited();
   interrupted_ = false;  // The Ctrl-C that ended the recording does not also skip the downloads.
   if (has_exited && !options_.quiet) status_line_.Reveal();
-  const Recording recording = recorder_->Finish();
+  Recording recording = recorder_->Finish();
   const RecordOutputs::Result result = outputs_->Write(recording);
   status_line_.Hide();
 
@@ -157,6 +162,12 @@ absl::Status RecordRun::Conclude() {
   if (has_exited && plan_.starts_at_exec) context.usage = command_->Wait().usage;
   if (!options_.quiet) std::fputs(SummarizeRecording(recording, context).c_str(), stderr);
   for (const absl::Status& problem : result.problems) PrintProblem(problem);
+  if (options_.open) {
+    LoadedProfile loaded = {.profile = std::move(recording.profile)};
+    to_view_.Add(result.written.empty() ? "recording" : std::string(Basename(result.written[0])),
+                 SourceAccess::kDisk,
+                 [loaded = std::move(loaded)]() mutable { return std::move(loaded); });
+  }
   return result.problems.empty() ? absl::OkStatus() : result.problems.front();
 }
 
@@ -167,9 +178,18 @@ absl::StatusOr<int> RunRecord(Arguments arguments) {
   if (!options) return 0;
   FillClosedStreams();
   const sigset_t command_mask = BlockRecordingSignals();
-  RecordRun run(*std::move(options));
-  RETURN_IF_ERROR(run.Prepare(command_mask));
-  return run.Run();
+  OpenProfiles to_view;
+  auto run = std::make_unique<RecordRun>(*std::move(options), to_view);
+  RETURN_IF_ERROR(run->Prepare(command_mask));
+  const int status = run->Run();
+  // Whoever sent TERM or HUP wants us gone.
+  if (to_view.Names().empty() || status == 128 + SIGTERM || status == 128 + SIGHUP) return status;
+
+  run.reset();
+  UnblockRecordingSignals();
+  const std::optional<InvokingUser> user = InvokingUser::FromSudo();
+  if (user && !user->Become()) return ErrnoError("cannot give up root for the viewer");
+  return ServeUntilInterrupted(to_view, {.owns_standard_output = false, .exit_status = status});
 }
 
 }  // namespace unspool

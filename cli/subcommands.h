@@ -11,6 +11,7 @@ absl::StatusOr<int> RunTop(Arguments arguments);
 absl::StatusOr<int> RunDiff(Arguments arguments);
 absl::StatusOr<int> RunConvert(Arguments arguments);
 absl::StatusOr<int> RunInfo(Arguments arguments);
+absl::StatusOr<int> RunView(Arguments arguments);
 absl::StatusOr<int> RunDoctor(Arguments arguments);
 
 }  // namespace unspool

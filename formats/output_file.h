@@ -18,6 +18,8 @@ class OutputFile : public ByteSink {
   static absl::StatusOr<std::unique_ptr<OutputFile>> Open(const std::string& path);
   ~OutputFile() override;
 
+  const std::string& path() const { return path_; }
+
   // The descriptor of the file that we made, for fchown. -1 when writing in place.
   int new_file_fd() const { return folder_.valid() ? fd_.get() : -1; }
 

@@ -1,27 +1,16 @@
 #include "formats/pprof/pprof_writer.h"
 
-#include <libdeflate.h>
-
 #include <algorithm>
 #include <climits>
 
 #include "absl/strings/str_join.h"
+#include "formats/gzip.h"
 #include "formats/pprof/pprof.pb.h"
 #include "formats/pprof/thread_labels.h"
 #include "formats/utf8.h"
 
 namespace unspool {
 namespace {
-
-std::string Gzip(std::string_view bytes) {
-  constexpr int kLevel = 3;
-  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> deflater(
-      libdeflate_alloc_compressor(kLevel), &libdeflate_free_compressor);
-  std::string gzip(libdeflate_gzip_compress_bound(deflater.get(), bytes.size()), '\0');
-  gzip.resize(libdeflate_gzip_compress(deflater.get(), bytes.data(), bytes.size(), gzip.data(),
-                                       gzip.size()));
-  return gzip;
-}
 
 // Writes only the rows that a sample refers to, so that nothing that a query left out lingers.
 class PprofWriter {

@@ -34,7 +34,10 @@ function Tabs({ first }: { first: Catalog }) {
   const file = names.length > 0 ? Math.max(0, position(state.file)) : -1;
   const current = useProfile(file);
   const view = current.value && findView(state.view, current.value);
-  const baselineFile = current.value && view?.compares ? chooseBaseline(current.value, file, position(state.baseline), names.length) : -1;
+  const baselineFile =
+    current.value && view?.compares
+      ? chooseBaseline(current.value, file, position(state.baseline), names.length)
+      : -1;
   const baseline = useProfile(baselineFile);
 
   useLayoutEffect(() => {
@@ -51,11 +54,20 @@ function Tabs({ first }: { first: Catalog }) {
         </Message>
       );
     }
-    if (!current.value || !view) return <Loading name={printable(names[file])} progress={current.progress} />;
+    if (!current.value || !view)
+      return <Loading name={printable(names[file])} progress={current.progress} />;
     if (baselineFile >= 0 && !baseline.value && !baseline.error) {
       return <Loading name={printable(names[baselineFile])} progress={baseline.progress} />;
     }
-    return <Workspace key={file} shared={{ catalog, file, baselineFile, state, update, theme }} view={view} profile={current.value} baseline={baseline.value} />;
+    return (
+      <Workspace
+        key={file}
+        shared={{ catalog, file, baselineFile, state, update, theme }}
+        view={view}
+        profile={current.value}
+        baseline={baseline.value}
+      />
+    );
   };
   const problem = imports.error ?? baseline.error;
   return (

@@ -19,7 +19,12 @@ export function Filters({ session }: { session: Session }) {
   const types = profile.types.filter((_, i) => i !== profile.baselineType);
   return (
     <div class="bar filters">
-      <Select label="Type" value={type.name} options={types.map(({ name }) => [name, name])} onChange={(name) => update({ type: name })} />
+      <Select
+        label="Type"
+        value={type.name}
+        options={types.map(({ name }) => [name, name])}
+        onChange={(name) => update({ type: name })}
+      />
       {(profile.threads.length > 0 || state.threads.length > 0) && (
         <Menu title="Threads" count={state.threads.length}>
           <Facets session={session} field="threads" facetsOf={threadFacets} />
@@ -32,16 +37,30 @@ export function Filters({ session }: { session: Session }) {
       )}
       <Menu title="Names" count={state.names.length}>
         {NAME_OPTIONS.map(({ id, title }) => (
-          <Check key={id} checked={state.names.includes(id)} onChange={() => update({ names: toggled(state.names, id) })}>
+          <Check
+            key={id}
+            checked={state.names.includes(id)}
+            onChange={() => update({ names: toggled(state.names, id) })}
+          >
             {title}
             <span class="faint trailing">{id}</span>
           </Check>
         ))}
       </Menu>
-      <Toggle on={state.app} onChange={(app) => update({ app })} hint="Leave out the frames of libraries, runtimes and the kernel">
+      <Toggle
+        on={state.app}
+        onChange={(app) => update({ app })}
+        hint="Leave out the frames of libraries, runtimes and the kernel"
+      >
         Application only
       </Toggle>
-      <TextBox label="Hide" placeholder="Hide frames by regex" value={state.hide} error={hidePattern(state.hide).error} onInput={(hide) => update({ hide }, 'minor')} />
+      <TextBox
+        label="Hide"
+        placeholder="Hide frames by regex"
+        value={state.hide}
+        error={hidePattern(state.hide).error}
+        onInput={(hide) => update({ hide }, 'minor')}
+      />
       <RangeControls session={session} />
       <span class="faint code command" title={printable(profile.command)}>
         {printable(profile.command)}
@@ -65,26 +84,44 @@ function Facets({ session: { analysis, state, update }, field, facetsOf }: Facet
   return (
     <>
       <div class="field">
-        <TextBox label={`Find ${field}`} placeholder="Find" value={typed} error={error} onInput={setTyped} />
-        <button class="trailing" disabled={picked.length === 0} onClick={() => update({ [field]: [] })}>
+        <TextBox
+          label={`Find ${field}`}
+          placeholder="Find"
+          value={typed}
+          error={error}
+          onInput={setTyped}
+        />
+        <button
+          class="trailing"
+          disabled={picked.length === 0}
+          onClick={() => update({ [field]: [] })}
+        >
           Show all
         </button>
       </div>
       {facets.map((facet) => {
-        const found = facet.choices.filter(({ title, detail }) => !test || test(title) || test(detail));
+        const found = facet.choices.filter(
+          ({ title, detail }) => !test || test(title) || test(detail),
+        );
         const shown = found.filter(({ token }, i) => i < MOST_CHOICES || picked.includes(token));
         return (
           found.length > 0 && (
             <div key={facet.title} role="group" aria-label={facet.title}>
               <h3>{printable(facet.title)}</h3>
               {shown.map(({ token, title, detail, cost }) => (
-                <Check key={token} checked={picked.includes(token)} onChange={() => update({ [field]: toggled(picked, token) })}>
+                <Check
+                  key={token}
+                  checked={picked.includes(token)}
+                  onChange={() => update({ [field]: toggled(picked, token) })}
+                >
                   <span class="clipped">{printable(title)}</span>
                   <span class="faint">{detail}</span>
                   <span class="trailing">{formatValue(cost, type.unit)}</span>
                 </Check>
               ))}
-              {found.length > shown.length && <p class="item faint">and {found.length - shown.length} more</p>}
+              {found.length > shown.length && (
+                <p class="item faint">and {found.length - shown.length} more</p>
+              )}
             </div>
           )
         );

@@ -16,14 +16,27 @@ interface HeaderProps {
 
 export function Header({ names, file, onChoose, onOpen, theme, onSwitchTheme }: HeaderProps) {
   const [showsHelp, setShowsHelp] = useState(false);
-  const step = (by: number) => names.length > 1 && onChoose((file + by + names.length) % names.length);
-  useShortcuts({ '?': () => setShowsHelp(true), o: onOpen, '[': () => step(-1), ']': () => step(1) });
+  const step = (by: number) =>
+    names.length > 1 && onChoose((file + by + names.length) % names.length);
+  useShortcuts({
+    '?': () => setShowsHelp(true),
+    o: onOpen,
+    '[': () => step(-1),
+    ']': () => step(1),
+  });
   return (
     <header>
       <h1>unspool</h1>
       <div class="files" role="tablist" aria-label="Profiles">
         {names.map((name, i) => (
-          <button key={i} class="clipped" role="tab" aria-selected={i === file} title={printable(name)} onClick={() => i !== file && onChoose(i)}>
+          <button
+            key={i}
+            class="clipped"
+            role="tab"
+            aria-selected={i === file}
+            title={printable(name)}
+            onClick={() => i !== file && onChoose(i)}
+          >
             {printable(name)}
           </button>
         ))}

@@ -56,7 +56,9 @@ export function Help({ onClose }: { onClose: () => void }) {
         ))}
       </div>
       <form method="dialog" class="field">
-        <span>Self is a function’s own cost. Total adds what it calls, and counts recursion once.</span>
+        <span>
+          Self is a function’s own cost. Total adds what it calls, and counts recursion once.
+        </span>
         <button class="trailing">Close</button>
       </form>
     </dialog>

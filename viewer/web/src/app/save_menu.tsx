@@ -19,7 +19,13 @@ export function SaveMenu({ session }: { session: Session }) {
 function Choices({ session }: { session: Session }) {
   const { analysis, catalog, file, state } = session;
   // A table has no graph of its own, and stands for the whole one.
-  const whole = usePicture(session, useWholeGraph(session), '', useColouring(session), state.icicle);
+  const whole = usePicture(
+    session,
+    useWholeGraph(session),
+    '',
+    useColouring(session),
+    state.icicle,
+  );
   const pictures = () => (session.pictures.size > 0 ? [...session.pictures] : [whole]);
   const stem = catalog.names[file].replace(/(\.pb|\.speedscope)?\.\w+$/, '');
   const saveCollapsed = () => {

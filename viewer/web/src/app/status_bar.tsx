@@ -12,7 +12,9 @@ export function StatusBar({ session }: { session: Session }) {
   const { analysis, selected } = session;
   const { profile, type, total, functions, names, matches } = analysis;
   const truncated = functions.total[names.find(TRUNCATED)] ?? 0;
-  const matchCount = matches ? keysWithCost(functions).filter((key) => matches.ofKey[key]).length : 0;
+  const matchCount = matches
+    ? keysWithCost(functions).filter((key) => matches.ofKey[key]).length
+    : 0;
   return (
     <footer>
       {selected >= 0 && (
@@ -50,10 +52,19 @@ export function StatusBar({ session }: { session: Session }) {
   );
 }
 
-function Figure({ analysis: { type, magnitude }, label, value }: { analysis: Analysis; label: string; value: number }) {
+function Figure({
+  analysis: { type, magnitude },
+  label,
+  value,
+}: {
+  analysis: Analysis;
+  label: string;
+  value: number;
+}) {
   return (
     <output aria-label={label} title={formatExact(value, type.unit)}>
-      <span class="faint">{label}</span> {formatShare(value, magnitude, 2)} <span class="faint">{formatValue(value, type.unit)}</span>
+      <span class="faint">{label}</span> {formatShare(value, magnitude, 2)}{' '}
+      <span class="faint">{formatValue(value, type.unit)}</span>
     </output>
   );
 }

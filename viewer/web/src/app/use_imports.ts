@@ -29,11 +29,15 @@ export function useImports({ uploadLimit }: Catalog, onAdded: (catalog: Catalog)
     setError(errors.join(' ') || undefined);
   };
   const send = async (file: File) => {
-    if (!isServed()) throw new Error('A saved page cannot open other profiles. Use “unspool view”.');
+    if (!isServed())
+      throw new Error('A saved page cannot open other profiles. Use “unspool view”.');
     if (file.size <= uploadLimit) return upload(file.name, file);
-    throw new Error(`${file.name} is over ${formatValue(uploadLimit, 'bytes')}. Name it after “unspool view” instead.`);
+    throw new Error(
+      `${file.name} is over ${formatValue(uploadLimit, 'bytes')}. Name it after “unspool view” instead.`,
+    );
   };
-  const open = (files: Iterable<File>) => void run(Array.from(files, (file) => ({ name: file.name, send: () => send(file) })));
+  const open = (files: Iterable<File>) =>
+    void run(Array.from(files, (file) => ({ name: file.name, send: () => send(file) })));
 
   useWindowEvent('dragover', (event) => {
     if (!event.dataTransfer?.types.includes('Files')) return;
@@ -59,7 +63,10 @@ export function useImports({ uploadLimit }: Catalog, onAdded: (catalog: Catalog)
     error,
     isDragging,
     choose: () => {
-      const input = Object.assign(document.createElement('input'), { type: 'file', multiple: true });
+      const input = Object.assign(document.createElement('input'), {
+        type: 'file',
+        multiple: true,
+      });
       input.onchange = () => open(input.files ?? []);
       input.click();
     },

@@ -4,6 +4,7 @@ import type { Profile } from '../data/profile';
 import type { Picture } from '../flame/picture';
 import { printable } from '../model/format';
 import { useAnalysis } from '../state/use_analysis';
+import { PER_FILE } from '../state/view_state';
 import { Timeline } from '../timeline/timeline';
 import { type View, VIEWS } from '../views/registry';
 import { type Session, showFunction } from '../views/session';
@@ -28,8 +29,17 @@ export function Workspace({ shared, view, profile, baseline }: WorkspaceProps) {
   const selected = state.fn ? analysis.names.find(state.fn) : -1;
   const session = { ...shared, analysis, selected, pictures };
   const searchBox = useRef<HTMLInputElement>(null);
+  const open = ({ id, compares }: View) => {
+    // Of `unspool view before after`, the first tab is the baseline.
+    const isBaseline =
+      shared.file === 0 &&
+      shared.catalog.names.length > 1 &&
+      !state.baseline &&
+      profile.baselineType < 0;
+    update(compares && isBaseline ? { ...PER_FILE, view: id, file: '1' } : { view: id });
+  };
   useShortcuts({
-    ...Object.fromEntries(VIEWS.map(({ id }, i) => [i + 1, () => update({ view: id })])),
+    ...Object.fromEntries(VIEWS.map((each, i) => [i + 1, () => open(each)])),
     '/': () => {
       searchBox.current?.focus();
       searchBox.current?.select();
@@ -37,16 +47,22 @@ export function Workspace({ shared, view, profile, baseline }: WorkspaceProps) {
     s: () => showFunction(session, selected, 'source'),
     c: () => showFunction(session, selected, 'callers'),
   });
-  const isEmpty = analysis.tree.size === 1 || (analysis.magnitude === 0 && !analysis.baseline?.magnitude);
+  const isEmpty =
+    analysis.tree.size === 1 || (analysis.magnitude === 0 && !analysis.baseline?.magnitude);
   return (
     <>
       <Filters session={session} />
       {profile.duration > 0 && <Timeline session={session} values={valuesAtAnyTime} />}
       <nav>
         <div role="tablist" aria-label="Views">
-          {VIEWS.map(({ id, title }) => (
-            <button key={id} role="tab" aria-selected={id === view.id} onClick={() => update({ view: id })}>
-              {title}
+          {VIEWS.map((each) => (
+            <button
+              key={each.id}
+              role="tab"
+              aria-selected={each === view}
+              onClick={() => open(each)}
+            >
+              {each.title}
             </button>
           ))}
         </div>
@@ -60,7 +76,9 @@ export function Workspace({ shared, view, profile, baseline }: WorkspaceProps) {
         />
         <SaveMenu session={session} />
       </nav>
-      <main>{isEmpty ? <Emptiness session={session} /> : <view.Component session={session} />}</main>
+      <main>
+        {isEmpty ? <Emptiness session={session} /> : <view.Component session={session} />}
+      </main>
       <StatusBar session={session} />
     </>
   );
@@ -80,7 +98,9 @@ function Emptiness({ session: { analysis, update } }: { session: Session }) {
   }
   return (
     <Message title="The filters leave nothing to show">
-      <button onClick={() => update({ threads: [], labels: [], range: '', hide: '', app: false })}>Clear the filters</button>
+      <button onClick={() => update({ threads: [], labels: [], range: '', hide: '', app: false })}>
+        Clear the filters
+      </button>
     </Message>
   );
 }

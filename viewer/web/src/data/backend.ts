@@ -76,7 +76,7 @@ async function request(path: string, init: RequestInit, onProgress?: OnProgress)
   if (!response.ok || !response.body) throw new Error(await response.text());
   const bytes = new Uint8Array(Number(response.headers.get('Content-Length')));
   const reader = response.body.getReader();
-  for (let filled = 0; ; ) {
+  for (let filled = 0; ;) {
     const { done, value } = await reader.read();
     if (done) return new Columns(bytes.buffer);
     bytes.set(value, filled);

@@ -19,7 +19,7 @@ export class Columns {
 
   constructor(buffer: ArrayBuffer) {
     const view = new DataView(buffer);
-    for (let offset = 0; offset < buffer.byteLength; ) {
+    for (let offset = 0; offset < buffer.byteLength;) {
       const length = view.getUint32(offset, true);
       const Type = ARRAY_OF_WIDTH[view.getUint8(offset + 4)];
       if (!Type) throw new Error('The profile’s data is damaged.');

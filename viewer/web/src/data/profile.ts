@@ -34,6 +34,7 @@ export interface Profile {
   /** In nanoseconds; 0 where samples have no times. */
   duration: number;
   files: string[];
+  /** Libraries and packages. The first has no name, and is that of the markers. */
   modules: string[];
   functions: {
     name: Uint8Array[];

@@ -23,8 +23,11 @@ export function byModule(tree: Tree, theme: Theme): Colouring {
   const { modules, frames } = tree.profiles[0];
   const ranked = rankModules(tree.profiles[0]);
   const hues = new Map(ranked.map((module, rank) => [module, MODULE_HUES[rank]]));
-  const legend = ranked.map((module) => ({ title: modules[module], colour: tint(theme, hues.get(module)) }));
-  if (modules.length > ranked.length) legend.push({ title: 'other', colour: tint(theme) });
+  const legend = ranked.map((module) => ({
+    title: modules[module],
+    colour: tint(theme, hues.get(module)),
+  }));
+  if (modules.length - 1 > ranked.length) legend.push({ title: 'other', colour: tint(theme) });
   return { legend, fill: shaded(tree, theme, (frame) => hues.get(frames.module[frame])) };
 }
 
@@ -45,7 +48,10 @@ export function byChange(comparison: Comparison, measure: Measure, theme: Theme)
       { title: 'grew', colour: changeColour(theme, 0.8) },
     ],
     fill: ({ self, total, baselineSelf, baselineTotal }) => {
-      const change = measure === 'self' ? comparison.change(baselineSelf, self) : comparison.change(baselineTotal, total);
+      const change =
+        measure === 'self'
+          ? comparison.change(baselineSelf, self)
+          : comparison.change(baselineTotal, total);
       return changeColour(theme, comparison.relative(change, baselineTotal, total));
     },
   };
@@ -53,7 +59,9 @@ export function byChange(comparison: Comparison, measure: Measure, theme: Theme)
 
 function shaded(tree: Tree, theme: Theme, hueOfFrame: (frame: number) => number | undefined) {
   return ({ key, treeNode }: GraphNode) =>
-    key < 0 ? tint(theme) : tint(theme, hueOfFrame(frameOf(tree, treeNode).frame), SHADES[key % SHADES.length]);
+    key < 0
+      ? tint(theme)
+      : tint(theme, hueOfFrame(frameOf(tree, treeNode).frame), SHADES[key % SHADES.length]);
 }
 
 const rankings = new WeakMap<Profile, number[]>();
@@ -69,7 +77,10 @@ function rankModules(profile: Profile): number[] {
       if (stacks.parent[stack] >= 0) totals[stacks.parent[stack]] += totals[stack];
       areas[frames.module[stacks.frame[stack]]] += Math.abs(totals[stack]);
     }
-    ranked = [...modules.keys()].sort((a, b) => areas[b] - areas[a]).slice(0, MODULE_HUES.length);
+    ranked = [...modules.keys()]
+      .filter((module) => modules[module])
+      .sort((a, b) => areas[b] - areas[a])
+      .slice(0, MODULE_HUES.length);
     rankings.set(profile, ranked);
   }
   return ranked;

@@ -21,7 +21,15 @@ interface FlameGraphProps {
   onOpen: (node: GraphNode) => void;
 }
 
-export function FlameGraph({ label, picture, comparison, selected, onSelect, onZoom, onOpen }: FlameGraphProps) {
+export function FlameGraph({
+  label,
+  picture,
+  comparison,
+  selected,
+  onSelect,
+  onZoom,
+  onOpen,
+}: FlameGraphProps) {
   const { graph, top, icicle } = picture;
   const scroller = useRef<HTMLDivElement>(null);
   const { width, height } = useSize(scroller);
@@ -33,14 +41,18 @@ export function FlameGraph({ label, picture, comparison, selected, onSelect, onZ
 
   const layout = useMemo(() => new Layout(graph, top, width), [graph, top, width]);
   const viewport = useMemo(() => new Viewport(height, offset, icicle), [height, offset, icicle]);
-  const draw = useMemo(() => paint(picture, layout, viewport, selected), [picture, layout, viewport, selected]);
+  const draw = useMemo(
+    () => paint(picture, layout, viewport, selected),
+    [picture, layout, viewport, selected],
+  );
 
   useLayoutEffect(() => {
     if (scroller.current) setOffset(reveal(scroller.current, top.level, icicle));
   }, [top.level, icicle]);
 
   const origin = () => scroller.current?.getBoundingClientRect() ?? { x: 0, y: 0 };
-  const nodeAt = ({ x, y }: { x: number; y: number }) => layout.nodeAt(viewport.levelAt(y - origin().y), x - origin().x);
+  const nodeAt = ({ x, y }: { x: number; y: number }) =>
+    layout.nodeAt(viewport.levelAt(y - origin().y), x - origin().x);
   const click = useClicks(onZoom, onOpen);
 
   const walked = cursor?.graph === graph && layout.boxOf(cursor.node) ? cursor.node : undefined;
@@ -85,7 +97,15 @@ export function FlameGraph({ label, picture, comparison, selected, onSelect, onZ
       <Canvas width={width} height={height} draw={draw} />
       {box && (
         <>
-          <div class="mark" style={{ left: box.x, top: viewport.y(marked.level), width: Math.max(2, box.width - 1), height: ROW_HEIGHT - 1 }} />
+          <div
+            class="mark"
+            style={{
+              left: box.x,
+              top: viewport.y(marked.level),
+              width: Math.max(2, box.width - 1),
+              height: ROW_HEIGHT - 1,
+            }}
+          />
           <Tooltip
             analysis={picture.analysis}
             comparison={comparison}
@@ -129,7 +149,9 @@ function neighbour(layout: Layout, from: GraphNode, key: string, icicle: boolean
     case icicle ? 'ArrowUp' : 'ArrowDown':
       return from.parent ?? from;
     case icicle ? 'ArrowDown' : 'ArrowUp':
-      return from.level < layout.top.level ? layout.row(from.level + 1)[0].node : (heaviestChild(from) ?? from);
+      return from.level < layout.top.level
+        ? layout.row(from.level + 1)[0].node
+        : (heaviestChild(from) ?? from);
     case 'Home':
       return layout.graph.root;
     case 'End': {

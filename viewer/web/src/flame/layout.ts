@@ -43,7 +43,8 @@ export class Layout {
   row(level: number): Box[] {
     while (!this.complete && level >= this.rows.length) {
       const next: Box[] = [];
-      for (const box of this.rows[this.rows.length - 1]) if (!box.crowd) this.placeChildren(box, next);
+      for (const box of this.rows[this.rows.length - 1])
+        if (!box.crowd) this.placeChildren(box, next);
       if (next.length > 0) this.rows.push(next);
       else this.complete = true;
     }
@@ -60,7 +61,10 @@ export class Layout {
   /** Its own box, or the one that it shares. */
   boxOf(node: GraphNode): Box | undefined {
     const row = this.row(node.level);
-    return row.find((box) => box.node === node) ?? row.find((box) => box.crowd && box.node.parent === node.parent);
+    return (
+      row.find((box) => box.node === node) ??
+      row.find((box) => box.crowd && box.node.parent === node.parent)
+    );
   }
 
   private placeChildren(parent: Box, row: Box[]): void {

@@ -23,7 +23,12 @@ export class Viewport {
 }
 
 /** Every box of the function `selected` gets an outline. */
-export function paint(picture: Picture, layout: Layout, viewport: Viewport, selected: number): Draw {
+export function paint(
+  picture: Picture,
+  layout: Layout,
+  viewport: Viewport,
+  selected: number,
+): Draw {
   return (context, snap) => {
     const pixel = 1 / devicePixelRatio;
     context.font = `${FONT_SIZE}px ${FONT_FAMILY}`;

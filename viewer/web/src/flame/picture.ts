@@ -8,7 +8,8 @@ import type { Box } from './layout';
 import type { Theme } from './theme';
 
 export const FONT_SIZE = 11;
-export const FONT_FAMILY = 'ui-monospace, SFMono-Regular, Menlo, Consolas, "DejaVu Sans Mono", monospace';
+export const FONT_FAMILY =
+  'ui-monospace, SFMono-Regular, Menlo, Consolas, "DejaVu Sans Mono", monospace';
 export const TEXT_INSET = 4;
 export const TEXT_BASELINE = 12.5;
 const CHARACTER_WIDTH = 0.603 * FONT_SIZE;
@@ -39,7 +40,9 @@ export function lookOf(picture: Picture, box: Box): Look {
   const { analysis, graph, top, colouring, theme } = picture;
   const { matches } = analysis;
   const { node, crowd } = box;
-  const isMatch = matches && (crowd ? crowd.some((one) => graph.matched(one, matches) !== 0) : matches.ofKey[node.key]);
+  const isMatch =
+    matches &&
+    (crowd ? crowd.some((one) => graph.matched(one, matches) !== 0) : matches.ofKey[node.key]);
   const isTruncated = !crowd && nodeName(analysis, node) === TRUNCATED;
   const ownFill = crowd ? theme.crowd : isTruncated ? theme.ink : colouring.fill(node);
   return {

@@ -1,7 +1,15 @@
 // Flame graphs as they are on screen, as one SVG document.
 import { formatShare, formatValue, printable } from '../model/format';
 import { Layout, ROW_HEIGHT } from './layout';
-import { FONT_FAMILY, FONT_SIZE, lookOf, nodeName, type Picture, TEXT_BASELINE, TEXT_INSET } from './picture';
+import {
+  FONT_FAMILY,
+  FONT_SIZE,
+  lookOf,
+  nodeName,
+  type Picture,
+  TEXT_BASELINE,
+  TEXT_INSET,
+} from './picture';
 
 const WIDTH = 1200;
 
@@ -30,7 +38,10 @@ function addPicture(svg: Element, picture: Picture, top: number): number {
       const cost = `${formatValue(total, analysis.type.unit)}, ${formatShare(total, analysis.magnitude)}`;
       const width = Math.max(box.width - 1, box.width / 2).toFixed(2);
       const group = element('g', { opacity, transform: `translate(${box.x.toFixed(2)} ${y})` });
-      group.append(element('title', {}, `${name} (${cost})`), element('rect', { width, height: ROW_HEIGHT - 1, fill }));
+      group.append(
+        element('title', {}, `${name} (${cost})`),
+        element('rect', { width, height: ROW_HEIGHT - 1, fill }),
+      );
       if (text) group.append(element('text', { x: TEXT_INSET, y: TEXT_BASELINE, fill: ink }, text));
       svg.append(group);
     }

@@ -65,9 +65,12 @@ function Figures({ side: { type, magnitude }, value }: { side: Side; value: numb
 
 function describe(analysis: Analysis, node: GraphNode): string {
   if (node.key < 0) return 'Every selected sample';
-  if (nodeName(analysis, node) === TRUNCATED) return 'These stacks could not be followed to their root';
+  if (nodeName(analysis, node) === TRUNCATED)
+    return 'These stacks could not be followed to their root';
   const { profile, frame } = frameOf(analysis.tree, node.treeNode);
   const { frames, functions, files, modules } = profile;
   const file = functions.file[frames.function[frame]];
-  return [modules[frames.module[frame]], FRAME_KINDS[frames.kind[frame]], ...(file < 0 ? [] : [files[file]])].join(' · ');
+  return [modules[frames.module[frame]], FRAME_KINDS[frames.kind[frame]], files[file]]
+    .filter(Boolean)
+    .join(' · ');
 }

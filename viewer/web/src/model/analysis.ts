@@ -1,4 +1,5 @@
 // What every view draws from: one selection, applied to the current profile and any baseline.
+import { decodeText } from '../data/columns';
 import type { Profile, SampleType } from '../data/profile';
 import type { Names } from './names';
 import type { Pattern } from './patterns';
@@ -33,13 +34,17 @@ export interface Analysis extends Side {
   select: (values: Float64Array) => Float64Array;
 }
 
-/** For each profile, the name key of each frame, or HIDDEN. */
+/** For each profile, the name key of each frame, or HIDDEN. `hide` sees whole names too. */
 export function keyFrames(profiles: Profile[], names: Names, hide: Pattern, appOnly: boolean) {
-  const hidden = names.text.map((name) => hide.test?.(name));
-  return profiles.map(({ frames }, side) =>
-    frames.function.map((fn, frame) => {
-      const key = names.keyOfFunction[side][fn];
-      return hidden[key] || (appOnly && !frames.isApp[frame]) ? HIDDEN : key;
-    }),
-  );
+  return profiles.map((profile, side) => {
+    const { frames, functions } = profile;
+    const keys = names.keyOfFunction[side].map((key, fn) => {
+      const hidesWhole =
+        names.isRenamed(profile, fn) && hide.test?.(decodeText(functions.name[fn]));
+      return hidesWhole || hide.test?.(names.text[key]) ? HIDDEN : key;
+    });
+    return frames.function.map((fn, frame) =>
+      appOnly && !frames.isApp[frame] ? HIDDEN : keys[fn],
+    );
+  });
 }

@@ -10,7 +10,9 @@ export function collapsedLines(analysis: Analysis, graph: Graph, top: GraphNode)
   // A CPU profile's values are sample counts here, as they are in `unspool convert`.
   const counts = type.name === 'cpu' && profile.types.find(({ name }) => name === 'samples');
   const { self } = counts ? weigh(tree, 0, analysis.select(counts.values)) : analysis.weights;
-  const names = analysis.names.text.map((name) => name.replaceAll(';', ':').replace(/[\r\n]/g, ' '));
+  const names = analysis.names.text.map((name) =>
+    name.replaceAll(';', ':').replace(/[\r\n]/g, ' '),
+  );
   const lines = [];
   for (const leaf of graph.leaves(top)) {
     if (self[leaf] === 0 || leaf === ROOT) continue;

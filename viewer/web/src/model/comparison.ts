@@ -18,7 +18,10 @@ export class Comparison {
 
   /** `change` as a part, from -1 to 1, of a frame with these totals. */
   relative(change: number, totalBefore: number, totalAfter: number): number {
-    const size = Math.max(Math.abs(this.levelBefore(totalBefore)), Math.abs(this.levelAfter(totalAfter)));
+    const size = Math.max(
+      Math.abs(this.levelBefore(totalBefore)),
+      Math.abs(this.levelAfter(totalAfter)),
+    );
     return size === 0 ? 0 : Math.max(-1, Math.min(1, change / size));
   }
 

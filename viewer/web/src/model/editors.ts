@@ -11,6 +11,7 @@ export const EDITORS = [
   {
     id: 'idea',
     title: 'IntelliJ IDEA',
-    link: (path: string, line: number) => `idea://open?file=${encodeURIComponent(path)}&line=${line}`,
+    link: (path: string, line: number) =>
+      `idea://open?file=${encodeURIComponent(path)}&line=${line}`,
   },
 ];

@@ -45,7 +45,9 @@ export function formatShare(part: number, whole: number, decimals = 1): string {
   if (whole === 0) return '–';
   const percent = (100 * part) / whole;
   const least = 10 ** -decimals;
-  return percent > 0 && percent < least / 2 ? `<${least.toFixed(decimals)}%` : `${percent.toFixed(decimals)}%`;
+  return percent > 0 && percent < least / 2
+    ? `<${least.toFixed(decimals)}%`
+    : `${percent.toFixed(decimals)}%`;
 }
 
 export function withSign(value: number, format: (size: number) => string): string {

@@ -94,7 +94,8 @@ export abstract class Graph {
   protected childFor(parent: GraphNode, treeNode: number, children: GraphNode[]): GraphNode {
     const key = this.tree.key[treeNode];
     let child = this.childOfKey[key];
-    if (!child) children.push((child = this.childOfKey[key] = new GraphNode(parent, key, treeNode)));
+    if (!child)
+      children.push((child = this.childOfKey[key] = new GraphNode(parent, key, treeNode)));
     return child;
   }
 
@@ -122,7 +123,11 @@ export abstract class Graph {
 /** The calls of a function that no other call of it encloses. */
 export function outermostCalls(tree: Tree, key: number): number[] {
   const nodes = [];
-  for (let node = tree.key.indexOf(key); node > ROOT; node = tree.key.indexOf(key, tree.end[node])) {
+  for (
+    let node = tree.key.indexOf(key);
+    node > ROOT;
+    node = tree.key.indexOf(key, tree.end[node])
+  ) {
     nodes.push(node);
   }
   return nodes;

@@ -18,7 +18,10 @@ export interface LineCost {
 }
 
 /** Costliest first. */
-export function definitions({ profile, names, tree, weights }: Analysis, key: number): Definition[] {
+export function definitions(
+  { profile, names, tree, weights }: Analysis,
+  key: number,
+): Definition[] {
   const { frames, functions, stacks } = profile;
   const costOfStack = Float64Array.from(
     tree.nodeOfStack.subarray(0, stacks.frame.length),
@@ -54,7 +57,8 @@ export function lineCosts({ profile, frameKeys, values }: Analysis, file: number
   const { self, total } = tally(tree, weigh(tree, 0, values));
   const costs = new Map<number, LineCost>();
   for (const [line, key] of keyOfLine) {
-    if (key !== ELSEWHERE && total[key] !== 0) costs.set(line, { self: self[key], total: total[key] });
+    if (key !== ELSEWHERE && total[key] !== 0)
+      costs.set(line, { self: self[key], total: total[key] });
   }
   return costs;
 }

@@ -12,7 +12,11 @@ export interface ModuleCosts {
   nameOfMember: number[];
 }
 
-export function moduleCosts(profile: Profile, frameKeys: Int32Array, values: Float64Array): ModuleCosts {
+export function moduleCosts(
+  profile: Profile,
+  frameKeys: Int32Array,
+  values: Float64Array,
+): ModuleCosts {
   const moduleOfMember: number[] = [];
   const nameOfMember: number[] = [];
   const memberOfPair = new Map<number, number>();

@@ -10,6 +10,7 @@ export const NAME_OPTIONS = [
   { id: 'no-args', title: 'Drop argument lists' },
 ] as const;
 
+const FOLD_CLOSURES = optionBits(['fold-closures']);
 const BRIEF_OPTIONS = optionBits(['short', 'no-generics', 'no-args']);
 
 export class Names {
@@ -32,6 +33,20 @@ export class Names {
   /** The key of a name, or -1. */
   find(text: string): number {
     return this.keyOfText.get(text) ?? -1;
+  }
+
+  /** Whether the options changed the function's name. */
+  isRenamed({ functions, nameParts }: Profile, fn: number, options = this.options): boolean {
+    for (let part = functions.firstPart[fn]; part < functions.firstPart[fn + 1]; part++) {
+      if (nameParts.droppedBy[part] & options) return true;
+    }
+    return false;
+  }
+
+  /** For each frame, 1 if it is a closure that is folded. Nothing if none can be. */
+  foldedFrames(profile: Profile): Int32Array | undefined {
+    if (!(this.options & FOLD_CLOSURES)) return undefined;
+    return profile.frames.function.map((fn) => Number(this.isRenamed(profile, fn, FOLD_CLOSURES)));
   }
 
   /** The name at its shortest, for where the whole does not fit. */

@@ -16,7 +16,11 @@ export interface OutlineRow {
  * `chosen` has the branches that the user opened or closed. A search keeps only the ways to its
  * matches, opened, and what lies beyond them.
  */
-export function outline(graph: Graph, chosen: Map<GraphNode, boolean>, matches?: Matches): OutlineRow[] {
+export function outline(
+  graph: Graph,
+  chosen: Map<GraphNode, boolean>,
+  matches?: Matches,
+): OutlineRow[] {
   const rows: OutlineRow[] = [];
   const pending: { node: GraphNode; search?: Matches }[] = [];
   const addChildren = (parent: GraphNode, search?: Matches) => {

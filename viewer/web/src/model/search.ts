@@ -23,7 +23,10 @@ export function findMatches(tree: Tree, { total }: Weights, ofKey: Uint8Array): 
   const firstDepth = new Int32Array(size);
   firstDepth[ROOT] = NO_MATCH;
   for (let node = 1; node < size; node++) {
-    firstDepth[node] = Math.min(firstDepth[parent[node]], ofKey[key[node]] ? depth[node] : NO_MATCH);
+    firstDepth[node] = Math.min(
+      firstDepth[parent[node]],
+      ofKey[key[node]] ? depth[node] : NO_MATCH,
+    );
   }
   return { ofKey, within, firstDepth };
 }

@@ -39,7 +39,9 @@ export function pickThreads(profile: Profile, tokens: string[]): boolean[] | und
 export function pickLikeThreads(other: Profile, ours: Profile, tokens: string[]) {
   const picked = pickThreads(ours, tokens);
   const names = new Set(ours.threads.filter((_, i) => picked?.[i]).map(({ name }) => name));
-  return pickThreads(other, tokens)?.map((byToken, i) => byToken || names.has(other.threads[i].name));
+  return pickThreads(other, tokens)?.map(
+    (byToken, i) => byToken || names.has(other.threads[i].name),
+  );
 }
 
 /** For each label set, whether it has, for every key among the tokens, one of the values. */
@@ -59,7 +61,8 @@ export function pickLabelSets(profile: Profile, tokens: string[]): boolean[] | u
 export function keepPicked(values: Float64Array, column: Int32Array, picked?: boolean[]) {
   if (!picked) return values;
   const kept = new Float64Array(values.length);
-  for (let i = 0; i < kept.length; i++) if (column[i] >= 0 && picked[column[i]]) kept[i] = values[i];
+  for (let i = 0; i < kept.length; i++)
+    if (column[i] >= 0 && picked[column[i]]) kept[i] = values[i];
   return kept;
 }
 

@@ -24,13 +24,19 @@ export interface Tree {
   nodeOfStack: Int32Array;
 }
 
-export function buildTree(profiles: Profile[], keysOfFrames: Int32Array[], keyCount: number): Tree {
+/** A frame that is marked in `foldedFrames` becomes one with a parent of the same key. */
+export function buildTree(
+  profiles: Profile[],
+  keysOfFrames: Int32Array[],
+  keyCount: number,
+  foldedFrames: (Int32Array | undefined)[] = [],
+): Tree {
   const stackCount = profiles.reduce((sum, { stacks }) => sum + stacks.frame.length, 0);
   const merger = new Merger(stackCount + 1);
   const nodeOfStack = new Int32Array(stackCount);
   let first = 0;
   profiles.forEach(({ stacks }, i) => {
-    merger.addStacks(stacks, keysOfFrames[i], first, nodeOfStack);
+    merger.addStacks(stacks, keysOfFrames[i], foldedFrames[i], first, nodeOfStack);
     first += stacks.frame.length;
   });
   return { profiles, keyCount, nodeOfStack, ...renumber(merger, nodeOfStack) };
@@ -66,11 +72,18 @@ class Merger {
     this.key[ROOT] = this.stack[ROOT] = -1;
   }
 
-  addStacks(stacks: Profile['stacks'], keys: Int32Array, first: number, nodes: Int32Array): void {
+  addStacks(
+    stacks: Profile['stacks'],
+    keys: Int32Array,
+    folded: Int32Array | undefined,
+    first: number,
+    nodes: Int32Array,
+  ): void {
     for (let i = 0; i < stacks.frame.length; i++) {
       const parent = stacks.parent[i] < 0 ? ROOT : nodes[first + stacks.parent[i]];
       const key = keys[stacks.frame[i]];
-      nodes[first + i] = key === HIDDEN ? parent : this.child(parent, key, first + i);
+      const vanishes = key === HIDDEN || (folded?.[stacks.frame[i]] && key === this.key[parent]);
+      nodes[first + i] = vanishes ? parent : this.child(parent, key, first + i);
     }
   }
 

@@ -40,7 +40,7 @@ export function tally(tree: Tree, weights: Weights, groups?: Grouping): Costs {
   const self = new Float64Array(count);
   const total = new Float64Array(count);
   const countedUntil = new Int32Array(count);
-  for (let node = 1; node < tree.size; ) {
+  for (let node = 1; node < tree.size;) {
     if (weights.extent[node] === 0) {
       node = tree.end[node];
       continue;

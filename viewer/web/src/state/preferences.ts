@@ -10,7 +10,9 @@ const YEAR_IN_SECONDS = 365 * 24 * 3600;
 export function readPreference(name: Preference): string {
   try {
     if (!isServed()) return localStorage.getItem(`unspool-${name}`) ?? '';
-    return decodeURIComponent(new RegExp(`unspool-${name}=([^;]*)`).exec(document.cookie)?.[1] ?? '');
+    return decodeURIComponent(
+      new RegExp(`unspool-${name}=([^;]*)`).exec(document.cookie)?.[1] ?? '',
+    );
   } catch {
     return ''; // The browser forbids storage.
   }

@@ -25,7 +25,16 @@ export function useAnalysis(profile: Profile, before: Profile | undefined, state
     () => keyFrames(profiles, names, hidePattern(hide), app),
     [profiles, names, hide, app],
   );
-  const tree = useMemo(() => buildTree(profiles, keys, names.text.length), [profiles, keys, names]);
+  const tree = useMemo(
+    () =>
+      buildTree(
+        profiles,
+        keys,
+        names.text.length,
+        profiles.map((each) => names.foldedFrames(each)),
+      ),
+    [profiles, keys, names],
+  );
 
   const type = findType(profile, state.type);
   const filter = useCallback(
@@ -51,7 +60,11 @@ export function useAnalysis(profile: Profile, before: Profile | undefined, state
   const matches = useMemo(() => {
     const { test } = search;
     if (!test) return undefined;
-    return findMatches(tree, current.weights, Uint8Array.from(names.text, (name) => Number(test(name))));
+    return findMatches(
+      tree,
+      current.weights,
+      Uint8Array.from(names.text, (name) => Number(test(name))),
+    );
   }, [tree, current, names, search]);
 
   const analysis = useMemo<Analysis>(
@@ -62,7 +75,12 @@ export function useAnalysis(profile: Profile, before: Profile | undefined, state
   return { analysis, valuesAtAnyTime };
 }
 
-function keep(profile: Profile, values: Float64Array, threads: boolean[] | undefined, labels: string[]) {
+function keep(
+  profile: Profile,
+  values: Float64Array,
+  threads: boolean[] | undefined,
+  labels: string[],
+) {
   const ofThreads = keepPicked(values, profile.samples.thread, threads);
   return keepPicked(ofThreads, profile.samples.labels, pickLabelSets(profile, labels));
 }
@@ -72,5 +90,13 @@ function side(tree: Tree, index: number, type: SampleType, values: Float64Array)
   const functions = tally(tree, weights);
   let magnitude = 0;
   for (let i = 0; i < values.length; i++) magnitude += Math.abs(values[i]);
-  return { profile: tree.profiles[index], type, values, weights, functions, total: weights.total[ROOT], magnitude };
+  return {
+    profile: tree.profiles[index],
+    type,
+    values,
+    weights,
+    functions,
+    total: weights.total[ROOT],
+    magnitude,
+  };
 }

@@ -9,7 +9,9 @@ export interface Loaded<T> {
 }
 
 /** Runs `load`, which the caller must memoise, and follows it. */
-export function useLoaded<T>(load: ((onProgress: OnProgress) => Promise<T>) | undefined): Loaded<T> {
+export function useLoaded<T>(
+  load: ((onProgress: OnProgress) => Promise<T>) | undefined,
+): Loaded<T> {
   const [state, setState] = useState<Loaded<T> & { load?: unknown }>({});
   useLayoutEffect(() => {
     let wanted = true;

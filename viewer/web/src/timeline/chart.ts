@@ -16,7 +16,13 @@ export interface Lane {
   peak: number;
 }
 
-export function drawLanes(lanes: Lane[], span: TimeRange, width: number, theme: Theme, axis: boolean): Draw {
+export function drawLanes(
+  lanes: Lane[],
+  span: TimeRange,
+  width: number,
+  theme: Theme,
+  axis: boolean,
+): Draw {
   return (context, snap) => {
     const { times, step } = ticks(span, width / PIXELS_PER_TICK);
     context.font = `10px ${FONT_FAMILY}`;

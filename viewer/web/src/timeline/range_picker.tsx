@@ -36,7 +36,10 @@ export function RangePicker({ label, span, range, onPick, onZoom, children }: Ra
     else if (!direction) return;
     else if (!range) onPick({ from: span.from, to: span.from + step }, 'minor');
     else if (event.shiftKey) {
-      onPick({ from: range.from, to: clamp(Math.max(range.from + step, range.to + direction * step)) }, 'minor');
+      onPick(
+        { from: range.from, to: clamp(Math.max(range.from + step, range.to + direction * step)) },
+        'minor',
+      );
     } else {
       const move = Math.max(span.from - range.from, Math.min(span.to - range.to, direction * step));
       onPick({ from: range.from + move, to: range.to + move }, 'minor');
@@ -61,13 +64,22 @@ export function RangePicker({ label, span, range, onPick, onZoom, children }: Ra
       onPointerUp={(event) => {
         if (!drag) return;
         setDrag(undefined);
-        onPick(Math.abs(event.x - drag.startX) < LEAST_DRAG ? undefined : between(drag.start, timeAt(event)));
+        onPick(
+          Math.abs(event.x - drag.startX) < LEAST_DRAG
+            ? undefined
+            : between(drag.start, timeAt(event)),
+        );
       }}
       onPointerCancel={() => setDrag(undefined)}
       onKeyDown={onKeyDown}
     >
       {children}
-      {shown && <div class="range" style={{ left: percent(shown.from - span.from), width: percent(shown.to - shown.from) }} />}
+      {shown && (
+        <div
+          class="range"
+          style={{ left: percent(shown.from - span.from), width: percent(shown.to - shown.from) }}
+        />
+      )}
     </div>
   );
 }

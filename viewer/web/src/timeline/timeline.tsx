@@ -29,25 +29,44 @@ export function Timeline({ session, values }: TimelineProps) {
   const { profile, type } = analysis;
   const chart = useRef<HTMLDivElement>(null);
   const { width } = useSize(chart);
-  const span = useMemo(() => decodeRange(state.span) ?? { from: 0, to: profile.duration }, [state.span, profile]);
+  const span = useMemo(
+    () => decodeRange(state.span) ?? { from: 0, to: profile.duration },
+    [state.span, profile],
+  );
   const range = decodeRange(state.range);
   const binCount = Math.ceil(width / PIXELS_PER_BIN);
 
   const overall = useMemo(() => {
     const [bins] = binSamples(profile.samples, values, type.unit, span, binCount, 1, () => 0);
     const peak = Math.max(0, ...bins);
-    return { peak, draw: drawLanes([{ height: OVERALL_HEIGHT, bins, peak }], span, width, theme, true) };
+    return {
+      peak,
+      draw: drawLanes([{ height: OVERALL_HEIGHT, bins, peak }], span, width, theme, true),
+    };
   }, [profile, values, type, span, binCount, width, theme]);
 
   const byThread = useMemo(() => {
     if (!state.lanes) return undefined;
     const costs = sumBy(values, profile.samples.thread, profile.threads.length);
-    const threads = [...costs.keys()].filter((i) => costs[i] > 0).sort((a, b) => costs[b] - costs[a]).slice(0, MOST_LANES);
+    const threads = [...costs.keys()]
+      .filter((i) => costs[i] > 0)
+      .sort((a, b) => costs[b] - costs[a])
+      .slice(0, MOST_LANES);
     const laneOfThread = new Int32Array(costs.length).fill(-1);
     threads.forEach((thread, lane) => (laneOfThread[thread] = lane));
     const laneOf = (sample: number) => laneOfThread[profile.samples.thread[sample]] ?? -1;
-    const series = binSamples(profile.samples, values, type.unit, span, binCount, threads.length, laneOf);
-    const peak = TIME_UNITS[type.unit] ? 1 : Math.max(0, ...series.map((bins) => Math.max(...bins)));
+    const series = binSamples(
+      profile.samples,
+      values,
+      type.unit,
+      span,
+      binCount,
+      threads.length,
+      laneOf,
+    );
+    const peak = TIME_UNITS[type.unit]
+      ? 1
+      : Math.max(0, ...series.map((bins) => Math.max(...bins)));
     const lanes = series.map((bins) => ({ height: THREAD_HEIGHT, bins, peak }));
     return { threads, costs, draw: drawLanes(lanes, span, width, theme, false) };
   }, [state.lanes, profile, values, type, span, binCount, width, theme]);
@@ -55,15 +74,23 @@ export function Timeline({ session, values }: TimelineProps) {
   const picker = {
     span,
     range,
-    onPick: (picked: TimeRange | undefined, weight?: 'minor') => update({ range: picked ? encodeRange(picked) : '' }, weight),
+    onPick: (picked: TimeRange | undefined, weight?: 'minor') =>
+      update({ range: picked ? encodeRange(picked) : '' }, weight),
     onZoom: () => update({ span: state.range }),
   };
-  const peak = TIME_UNITS[type.unit] ? `${Math.round(100 * overall.peak)}%` : formatValue(overall.peak, type.unit);
+  const peak = TIME_UNITS[type.unit]
+    ? `${Math.round(100 * overall.peak)}%`
+    : formatValue(overall.peak, type.unit);
   return (
     <section class="timeline" aria-label="Timeline">
       <div class="lanes">
         <div class="overall">
-          <button class="twisty" disabled={profile.threads.length === 0} aria-expanded={state.lanes} onClick={() => update({ lanes: !state.lanes })}>
+          <button
+            class="twisty"
+            disabled={profile.threads.length === 0}
+            aria-expanded={state.lanes}
+            onClick={() => update({ lanes: !state.lanes })}
+          >
             By thread
           </button>
           <span class="faint">peak {peak}</span>
@@ -86,7 +113,14 @@ export function Timeline({ session, values }: TimelineProps) {
                   style={{ height: THREAD_HEIGHT }}
                   title={printable(`${thread.process}, thread ${thread.tid}: show it alone`)}
                   aria-pressed={state.threads.includes(token)}
-                  onClick={() => update({ threads: toggled(state.threads.filter((other) => other === token), token) })}
+                  onClick={() =>
+                    update({
+                      threads: toggled(
+                        state.threads.filter((other) => other === token),
+                        token,
+                      ),
+                    })
+                  }
                 >
                   <span class="clipped">{printable(threadTitle(thread))}</span>
                   <span class="faint">{formatValue(byThread.costs[i], type.unit)}</span>
@@ -95,7 +129,11 @@ export function Timeline({ session, values }: TimelineProps) {
             })}
           </div>
           <RangePicker label="Time range, by thread" {...picker}>
-            <Canvas width={width} height={byThread.threads.length * THREAD_HEIGHT} draw={byThread.draw} />
+            <Canvas
+              width={width}
+              height={byThread.threads.length * THREAD_HEIGHT}
+              draw={byThread.draw}
+            />
           </RangePicker>
         </div>
       )}
@@ -114,7 +152,9 @@ export function RangeControls({ session: { state, update } }: { session: Session
           {show(range.from)} – {show(range.to)} ×
         </button>
       )}
-      {range && state.span !== state.range && <button onClick={() => update({ span: state.range })}>Zoom to selection</button>}
+      {range && state.span !== state.range && (
+        <button onClick={() => update({ span: state.range })}>Zoom to selection</button>
+      )}
       {state.span && <button onClick={() => update({ span: '' })}>Whole timeline</button>}
     </>
   );

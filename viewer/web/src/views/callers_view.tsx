@@ -72,7 +72,12 @@ function Half({ session, field, graph, direct }: HalfProps) {
             title: '',
             width: 32,
             cell: (row) => (
-              <button class="link" tabIndex={-1} title="Go to its callers and callees (Enter)" onClick={() => centreOn(row)}>
+              <button
+                class="link"
+                tabIndex={-1}
+                title="Go to its callers and callees (Enter)"
+                onClick={() => centreOn(row)}
+              >
                 →
               </button>
             ),

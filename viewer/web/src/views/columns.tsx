@@ -7,7 +7,11 @@ import type { Column } from '../widgets/table';
 export const NAME_WIDTH = 'minmax(0, 1fr)';
 
 /** A value and its share, over a bar of that share. Rows without a value stay blank. */
-export function costColumn<Row>(title: string, side: Side, valueOf: (row: Row) => number | undefined): Column<Row> {
+export function costColumn<Row>(
+  title: string,
+  side: Side,
+  valueOf: (row: Row) => number | undefined,
+): Column<Row> {
   const { type, magnitude } = side;
   return {
     title,
@@ -17,7 +21,11 @@ export function costColumn<Row>(title: string, side: Side, valueOf: (row: Row) =
       const value = valueOf(row);
       if (value === undefined) return null;
       return (
-        <div class={value === 0 ? 'cost zero' : 'cost'} title={formatExact(value, type.unit)} style={{ '--share': Math.abs(value) / (magnitude || 1) }}>
+        <div
+          class={value === 0 ? 'cost zero' : 'cost'}
+          title={formatExact(value, type.unit)}
+          style={{ '--share': Math.abs(value) / (magnitude || 1) }}
+        >
           <span>{formatValue(value, type.unit)}</span>
           <span>{formatShare(value, magnitude)}</span>
         </div>
@@ -28,7 +36,10 @@ export function costColumn<Row>(title: string, side: Side, valueOf: (row: Row) =
 
 /** For rows that are keys of `costs`. */
 export function selfAndTotal(side: Side, costs: Costs): Column<number>[] {
-  return [costColumn('Self', side, (key) => costs.self[key]), costColumn('Total', side, (key) => costs.total[key])];
+  return [
+    costColumn('Self', side, (key) => costs.self[key]),
+    costColumn('Total', side, (key) => costs.total[key]),
+  ];
 }
 
 export function Name({ text }: { text: string }) {
@@ -40,14 +51,25 @@ export function Name({ text }: { text: string }) {
   );
 }
 
-export function functionColumn<Row>({ names }: Analysis, keyOf: (row: Row) => number, title = 'Function'): Column<Row> {
-  return { title, width: NAME_WIDTH, sortId: 'name', cell: (row) => <Name text={names.text[keyOf(row)]} /> };
+export function functionColumn<Row>(
+  { names }: Analysis,
+  keyOf: (row: Row) => number,
+  title = 'Function',
+): Column<Row> {
+  return {
+    title,
+    width: NAME_WIDTH,
+    sortId: 'name',
+    cell: (row) => <Name text={names.text[keyOf(row)]} />,
+  };
 }
 
 export function moduleColumn<Row>({ names }: Analysis, keyOf: (row: Row) => number): Column<Row> {
   return {
     title: 'Module',
     width: 'minmax(0, 18%)',
-    cell: (row) => <span class="faint">{keyOf(row) >= 0 && printable(names.module(keyOf(row)))}</span>,
+    cell: (row) => (
+      <span class="faint">{keyOf(row) >= 0 && printable(names.module(keyOf(row)))}</span>
+    ),
   };
 }

@@ -35,10 +35,19 @@ function Changes({ session, before }: { session: Session; before: Side }) {
   // Values in different units compare only as shares.
   const unitsAgree = before.type.unit === analysis.type.unit;
   const normalised = !state.raw || !unitsAgree;
-  const comparison = useMemo(() => new Comparison(analysis, before, normalised), [analysis, before, normalised]);
-  const colouring = useMemo(() => byChange(comparison, measure, theme), [comparison, measure, theme]);
+  const comparison = useMemo(
+    () => new Comparison(analysis, before, normalised),
+    [analysis, before, normalised],
+  );
+  const colouring = useMemo(
+    () => byChange(comparison, measure, theme),
+    [comparison, measure, theme],
+  );
   const picture = usePicture(session, useWholeGraph(session), state.zoom, colouring, state.icicle);
-  const rows = useMemo(() => comparison.ranked(measure).filter((key) => passesSearch(analysis, key)), [comparison, measure, analysis]);
+  const rows = useMemo(
+    () => comparison.ranked(measure).filter((key) => passesSearch(analysis, key)),
+    [comparison, measure, analysis],
+  );
   return (
     <>
       <div class="bar">
@@ -46,18 +55,44 @@ function Changes({ session, before }: { session: Session; before: Side }) {
         <Totals before={before} after={analysis} />
         <div class="trailing" />
         {unitsAgree && (
-          <Toggle on={normalised} onChange={(on) => update({ raw: !on })} hint="Compare shares of each profile's total, not values">
+          <Toggle
+            on={normalised}
+            onChange={(on) => update({ raw: !on })}
+            hint="Compare shares of each profile's total, not values"
+          >
             Normalise
           </Toggle>
         )}
-        <Segments label="Change in" value={measure} options={[['self', 'Self'], ['total', 'Total']]} onChange={(change) => update({ change })} />
-        <Segments label="Widths" value={state.widths} options={[['before', 'Before'], ['after', 'After']]} onChange={(widths) => update({ widths })} />
+        <Segments
+          label="Change in"
+          value={measure}
+          options={[
+            ['self', 'Self'],
+            ['total', 'Total'],
+          ]}
+          onChange={(change) => update({ change })}
+        />
+        <Segments
+          label="Widths"
+          value={state.widths}
+          options={[
+            ['before', 'Before'],
+            ['after', 'After'],
+          ]}
+          onChange={(widths) => update({ widths })}
+        />
       </div>
       <div class="bar">
         <ShapeControls session={session} picture={picture} />
         <Legend colouring={colouring} />
       </div>
-      <GraphPane session={session} label="Flame graph of changes" picture={picture} field="zoom" comparison={comparison} />
+      <GraphPane
+        session={session}
+        label="Flame graph of changes"
+        picture={picture}
+        field="zoom"
+        comparison={comparison}
+      />
       <div class="lower">
         <Table<number>
           label="Biggest changes"
@@ -81,13 +116,23 @@ function BaselineChoice({ session }: { session: Session }) {
   const { catalog, file, baselineFile, analysis, update } = session;
   const options = catalog.names.flatMap((name, i): [string, string][] => {
     if (i !== file) return [[`${i}`, name]];
-    return analysis.profile.baselineType >= 0 ? [[`${i}`, 'the first count of each line']] : [];
+    return analysis.profile.baselineType >= 0 ? [[`${i}`, 'its “before” values']] : [];
   });
   return (
     <>
-      <Select label="Baseline" value={`${baselineFile}`} options={options} onChange={(baseline) => update({ baseline, zoom: '' })} />
+      <Select
+        label="Baseline"
+        value={`${baselineFile}`}
+        options={options}
+        onChange={(baseline) => update({ baseline, zoom: '' })}
+      />
       {baselineFile !== file && (
-        <button title="Make the baseline the current profile" onClick={() => update({ ...PER_FILE, view: 'compare', file: `${baselineFile}`, baseline: `${file}` })}>
+        <button
+          title="Make the baseline the current profile"
+          onClick={() =>
+            update({ ...PER_FILE, view: 'compare', file: `${baselineFile}`, baseline: `${file}` })
+          }
+        >
           Swap
         </button>
       )}
@@ -97,12 +142,15 @@ function BaselineChoice({ session }: { session: Session }) {
 
 function Totals({ before, after }: { before: Side; after: Side }) {
   const isLike = before.type.unit === after.type.unit;
-  const show = ({ total, type }: Side) => formatValue(total, type.unit) + (isLike ? '' : ` ${printable(type.name)}`);
+  const show = ({ total, type }: Side) =>
+    formatValue(total, type.unit) + (isLike ? '' : ` ${printable(type.name)}`);
   const growth = (100 * (after.total - before.total)) / before.magnitude;
   return (
     <output aria-label="Totals">
       {show(before)} → {show(after)}
-      {isLike && Number.isFinite(growth) && <span class="faint"> {withSign(growth, (size) => `${size.toFixed(1)}%`)}</span>}
+      {isLike && Number.isFinite(growth) && (
+        <span class="faint"> {withSign(growth, (size) => `${size.toFixed(1)}%`)}</span>
+      )}
     </output>
   );
 }
@@ -116,7 +164,10 @@ function changeColumn(comparison: Comparison, measure: Measure, biggest: number)
     cell: (key) => {
       const change = comparison.changeOfFunction(key, measure);
       return (
-        <div class={change > 0 ? 'cost grew' : 'cost shrank'} style={{ '--share': Math.abs(change) / scale }}>
+        <div
+          class={change > 0 ? 'cost grew' : 'cost shrank'}
+          style={{ '--share': Math.abs(change) / scale }}
+        >
           {comparison.format(change)}
         </div>
       );

@@ -1,5 +1,12 @@
 import { Segments } from '../widgets/controls';
-import { GraphPane, Legend, ShapeControls, useColouring, usePicture, useWholeGraph } from './graph_pane';
+import {
+  GraphPane,
+  Legend,
+  ShapeControls,
+  useColouring,
+  usePicture,
+  useWholeGraph,
+} from './graph_pane';
 import type { Session } from './session';
 
 export function FlameView({ session }: { session: Session }) {
@@ -11,7 +18,15 @@ export function FlameView({ session }: { session: Session }) {
       <div class="bar">
         <ShapeControls session={session} picture={picture} />
         <Legend colouring={colouring} />
-        <Segments label="Colour" value={state.colour} options={[['module', 'Module'], ['kind', 'Kind']]} onChange={(colour) => update({ colour })} />
+        <Segments
+          label="Colour"
+          value={state.colour}
+          options={[
+            ['module', 'Module'],
+            ['kind', 'Kind'],
+          ]}
+          onChange={(colour) => update({ colour })}
+        />
       </div>
       <GraphPane session={session} label="Flame graph" picture={picture} field="zoom" />
     </>

@@ -24,10 +24,19 @@ export function useWholeGraph({ analysis, state }: Session): Graph {
 }
 
 export function useColouring({ analysis: { tree }, state, theme }: Session): Colouring {
-  return useMemo(() => (state.colour === 'kind' ? byKind : byModule)(tree, theme), [tree, state.colour, theme]);
+  return useMemo(
+    () => (state.colour === 'kind' ? byKind : byModule)(tree, theme),
+    [tree, state.colour, theme],
+  );
 }
 
-export function usePicture({ analysis, theme }: Session, graph: Graph, anchor: string, colouring: Colouring, icicle: boolean): Picture {
+export function usePicture(
+  { analysis, theme }: Session,
+  graph: Graph,
+  anchor: string,
+  colouring: Colouring,
+  icicle: boolean,
+): Picture {
   return useMemo(
     () => ({ analysis, graph, top: graph.resolve(anchor), colouring, theme, icicle }),
     [analysis, graph, anchor, colouring, theme, icicle],
@@ -57,7 +66,12 @@ export function GraphPane({ session, label, picture, field, comparison }: GraphP
       comparison={comparison}
       selected={selects ? session.selected : -1}
       onSelect={(node) => selects && selectFunction(session, node.key)}
-      onZoom={(node) => update({ ...(selects && selecting(session, node.key)), [field]: picture.graph.anchor(node) })}
+      onZoom={(node) =>
+        update({
+          ...(selects && selecting(session, node.key)),
+          [field]: picture.graph.anchor(node),
+        })
+      }
       onOpen={(node) => showFunction(session, node.key, 'source')}
     />
   );
@@ -67,7 +81,11 @@ export function InvertToggle({ session: { state, update } }: { session: Session 
   const invert = () => update({ inverted: !state.inverted, zoom: '' });
   useShortcuts({ i: invert });
   return (
-    <Toggle on={state.inverted} onChange={invert} hint="Start from the functions in which samples end (i)">
+    <Toggle
+      on={state.inverted}
+      onChange={invert}
+      hint="Start from the functions in which samples end (i)"
+    >
       Inverted
     </Toggle>
   );
@@ -81,7 +99,11 @@ export function ShapeControls({ session, picture }: { session: Session; picture:
   return (
     <>
       <InvertToggle session={session} />
-      <Toggle on={state.icicle} onChange={(icicle) => update({ icicle })} hint="Hang the graph from the top">
+      <Toggle
+        on={state.icicle}
+        onChange={(icicle) => update({ icicle })}
+        hint="Hang the graph from the top"
+      >
         Icicle
       </Toggle>
       <button disabled={!top.parent} title="Esc" onClick={reset}>

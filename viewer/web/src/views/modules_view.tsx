@@ -9,17 +9,33 @@ export function ModulesView({ session }: { session: Session }) {
   const { analysis, state, update } = session;
   const { profile, frameKeys, values, search } = analysis;
   const measure = state.sort === 'total' ? 'total' : 'self';
-  const costs = useMemo(() => moduleCosts(profile, frameKeys, values), [profile, frameKeys, values]);
+  const costs = useMemo(
+    () => moduleCosts(profile, frameKeys, values),
+    [profile, frameKeys, values],
+  );
   const { moduleOfMember, nameOfMember } = costs;
 
   // A search keeps the functions that match, and all those of a module that matches.
   const members = useMemo(() => {
     const isNamed = profile.modules.map((name) => search.test?.(name));
-    const passes = (member: number) => isNamed[costs.moduleOfMember[member]] || passesSearch(analysis, costs.nameOfMember[member]);
+    const passes = (member: number) => {
+      const module = costs.moduleOfMember[member];
+      return (
+        profile.modules[module] &&
+        (isNamed[module] || passesSearch(analysis, costs.nameOfMember[member]))
+      );
+    };
     return heaviestFirst(keysWithCost(costs.members).filter(passes), costs.members, measure);
   }, [analysis, profile, search, costs, measure]);
-  const modules = heaviestFirst([...new Set(members.map((member) => moduleOfMember[member]))], costs.modules, measure);
-  const chosen = Math.max(0, modules.findIndex((module) => profile.modules[module] === state.module));
+  const modules = heaviestFirst(
+    [...new Set(members.map((member) => moduleOfMember[member]))],
+    costs.modules,
+    measure,
+  );
+  const chosen = Math.max(
+    0,
+    modules.findIndex((module) => profile.modules[module] === state.module),
+  );
   const inModule = members.filter((member) => moduleOfMember[member] === modules[chosen]);
 
   const sorting = { sort: measure, onSort: (sort: string) => update({ sort }) };
@@ -28,7 +44,14 @@ export function ModulesView({ session }: { session: Session }) {
       <Table<number>
         label="Modules"
         rows={modules}
-        columns={[...selfAndTotal(analysis, costs.modules), { title: 'Module', width: NAME_WIDTH, cell: (module) => <Name text={profile.modules[module]} /> }]}
+        columns={[
+          ...selfAndTotal(analysis, costs.modules),
+          {
+            title: 'Module',
+            width: NAME_WIDTH,
+            cell: (module) => <Name text={profile.modules[module]} />,
+          },
+        ]}
         selected={chosen}
         onSelect={(module) => update({ module: profile.modules[module] }, 'minor')}
         {...sorting}
@@ -36,7 +59,13 @@ export function ModulesView({ session }: { session: Session }) {
       <Table<number>
         label="Functions of the module"
         rows={inModule}
-        columns={[...selfAndTotal(analysis, costs.members), { ...functionColumn(analysis, (member: number) => nameOfMember[member]), sortId: undefined }]}
+        columns={[
+          ...selfAndTotal(analysis, costs.members),
+          {
+            ...functionColumn(analysis, (member: number) => nameOfMember[member]),
+            sortId: undefined,
+          },
+        ]}
         selected={inModule.findIndex((member) => nameOfMember[member] === session.selected)}
         onSelect={(member) => selectFunction(session, nameOfMember[member])}
         onOpen={(member) => showFunction(session, nameOfMember[member], 'source')}

@@ -16,12 +16,22 @@ export function SourceView({ session }: { session: Session }) {
   const subject = subjectOf(session);
   const places = useMemo(() => definitions(analysis, subject), [analysis, subject]);
   const place = places.find(({ file }) => `${file}` === state.source) ?? places.at(0);
-  if (place) return <Listing key={`${subject} ${place.file}`} session={session} subject={subject} places={places} place={place} />;
+  if (place)
+    return (
+      <Listing
+        key={`${subject} ${place.file}`}
+        session={session}
+        subject={subject}
+        places={places}
+        place={place}
+      />
+    );
   return (
     <Message title="No source file is known">
       <p>
-        The profile does not say where <Name text={analysis.names.text[subject]} /> is defined. Native code needs debug
-        information (<code>-g</code>) for that. Double-click another frame or row to see its source.
+        The profile does not say where <Name text={analysis.names.text[subject]} /> is defined.
+        Native code needs debug information (<code>-g</code>) for that. Double-click another frame
+        or row to see its source.
       </p>
     </Message>
   );
@@ -37,16 +47,25 @@ interface ListingProps {
 function Listing({ session, subject, places, place }: ListingProps) {
   const { analysis, file: profileIndex, update } = session;
   const { files } = analysis.profile;
-  const { value: source, error } = useLoaded(useCallback(() => loadSource(profileIndex, place.file), [profileIndex, place.file]));
+  const { value: source, error } = useLoaded(
+    useCallback(() => loadSource(profileIndex, place.file), [profileIndex, place.file]),
+  );
   const costs = useMemo(() => lineCosts(analysis, place.file), [analysis, place.file]);
   // Lines that the file lacks, or all if it is missing, are still listed if they cost anything.
   const lines = useMemo(() => {
     const written = source?.lines.map((_, i) => i + 1) ?? [];
-    return written.concat([...costs.keys()].filter((line) => line > written.length).sort((a, b) => a - b));
+    return written.concat(
+      [...costs.keys()].filter((line) => line > written.length).sort((a, b) => a - b),
+    );
   }, [source, costs]);
   const [cursor, setCursor] = useState<number>();
   const totalOf = (line: number) => Math.abs(costs.get(line)?.total ?? 0);
-  const line = cursor ?? [...place.lines].reduce((best, other) => (totalOf(other) > totalOf(best) ? other : best), place.startLine);
+  const line =
+    cursor ??
+    [...place.lines].reduce(
+      (best, other) => (totalOf(other) > totalOf(best) ? other : best),
+      place.startLine,
+    );
 
   if (!source && !error) return <Loading name={printable(files[place.file])} />;
   const isStale = source && lines.length > source.lines.length;
@@ -57,7 +76,12 @@ function Listing({ session, subject, places, place }: ListingProps) {
           <Name text={analysis.names.text[subject]} />
         </h2>
         {places.length > 1 ? (
-          <Select label="File" value={`${place.file}`} options={places.map(({ file }) => [`${file}`, files[file]])} onChange={(file) => update({ source: file })} />
+          <Select
+            label="File"
+            value={`${place.file}`}
+            options={places.map(({ file }) => [`${file}`, files[file]])}
+            onChange={(file) => update({ source: file })}
+          />
         ) : (
           <span class="faint clipped">{printable(files[place.file])}</span>
         )}
@@ -75,7 +99,11 @@ function Listing({ session, subject, places, place }: ListingProps) {
           {
             title: 'Source',
             width: NAME_WIDTH,
-            cell: (number) => <span class="code">{source?.lines[number - 1]?.split('\t').map(printable).join('\t')}</span>,
+            cell: (number) => (
+              <span class="code">
+                {source?.lines[number - 1]?.split('\t').map(printable).join('\t')}
+              </span>
+            ),
           },
         ]}
         selected={lines.indexOf(line)}
@@ -93,7 +121,12 @@ function EditorLink({ path, line }: { path: string; line: number }) {
   if (!path.startsWith('/')) return null;
   return (
     <div class="field trailing">
-      <Select label="Editor" value={editor.id} options={EDITORS.map((other) => [other.id, other.title])} onChange={setId} />
+      <Select
+        label="Editor"
+        value={editor.id}
+        options={EDITORS.map((other) => [other.id, other.title])}
+        onChange={setId}
+      />
       <a class="button" href={editor.link(path, line)}>
         Open at line {line}
       </a>

@@ -16,7 +16,11 @@ export function TopView({ session }: { session: Session }) {
     <Table<number>
       label="Top functions"
       rows={rows}
-      columns={[...selfAndTotal(analysis, analysis.functions), functionColumn(analysis, (key) => key), moduleColumn(analysis, (key) => key)]}
+      columns={[
+        ...selfAndTotal(analysis, analysis.functions),
+        functionColumn(analysis, (key) => key),
+        moduleColumn(analysis, (key) => key),
+      ]}
       selected={rows.indexOf(session.selected)}
       onSelect={(key) => selectFunction(session, key)}
       onOpen={(key) => showFunction(session, key, 'source')}

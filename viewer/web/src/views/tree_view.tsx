@@ -15,13 +15,17 @@ export function TreeView({ session }: { session: Session }) {
   const { names, matches } = analysis;
   const graph = useWholeGraph(session);
   const [choices, setChoices] = useState<{ graph: Graph; open: Map<GraphNode, boolean> }>();
-  const chosen = useMemo(() => (choices?.graph === graph ? choices.open : new Map<GraphNode, boolean>()), [choices, graph]);
+  const chosen = useMemo(
+    () => (choices?.graph === graph ? choices.open : new Map<GraphNode, boolean>()),
+    [choices, graph],
+  );
   const rows = useMemo(() => outline(graph, chosen, matches), [graph, chosen, matches]);
   const [cursor, setCursor] = useState<GraphNode>();
   const atCursor = rows.findIndex(({ node }) => node === cursor && node.key === selected);
 
   const isBranch = (node: GraphNode) => graph.children(node).length > 0;
-  const setOpen = (node: GraphNode, open: boolean) => setChoices({ graph, open: new Map(chosen).set(node, open) });
+  const setOpen = (node: GraphNode, open: boolean) =>
+    setChoices({ graph, open: new Map(chosen).set(node, open) });
   const select = (node: GraphNode | undefined) => {
     if (!node?.parent) return;
     setCursor(node);
@@ -39,7 +43,10 @@ export function TreeView({ session }: { session: Session }) {
           <button
             class="twisty"
             tabIndex={-1}
-            style={{ marginLeft: (node.level - 1 - shift) * INDENT, visibility: isBranch(node) ? '' : 'hidden' }}
+            style={{
+              marginLeft: (node.level - 1 - shift) * INDENT,
+              visibility: isBranch(node) ? '' : 'hidden',
+            }}
             aria-label={open ? 'Close' : 'Open'}
             aria-expanded={open}
             onMouseDown={(event) => event.preventDefault()}
@@ -57,7 +64,11 @@ export function TreeView({ session }: { session: Session }) {
     <>
       <div class="bar">
         <InvertToggle session={session} />
-        <span class="faint">{session.state.inverted ? 'Under each function, its callers' : 'Under each function, what it calls'}</span>
+        <span class="faint">
+          {session.state.inverted
+            ? 'Under each function, its callers'
+            : 'Under each function, what it calls'}
+        </span>
       </div>
       <Table<OutlineRow>
         label="Call tree"
@@ -72,8 +83,10 @@ export function TreeView({ session }: { session: Session }) {
         onSelect={({ node }) => select(node)}
         onOpen={({ node }) => showFunction(session, node.key, 'source')}
         keys={{
-          ArrowRight: ({ node, open }) => (open ? select(graph.children(node).at(0)) : setOpen(node, true)),
-          ArrowLeft: ({ node, open }) => (open && isBranch(node) ? setOpen(node, false) : select(node.parent)),
+          ArrowRight: ({ node, open }) =>
+            open ? select(graph.children(node).at(0)) : setOpen(node, true),
+          ArrowLeft: ({ node, open }) =>
+            open && isBranch(node) ? setOpen(node, false) : select(node.parent),
         }}
         rowClass={({ node }) => (matches?.ofKey[node.key] ? 'match' : '')}
       />

@@ -45,7 +45,11 @@ export function Select({ label, value, options, onChange }: ChoiceProps) {
   return (
     <label class="field">
       <span>{label}</span>
-      <select aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
+      <select
+        aria-label={label}
+        value={value}
+        onChange={(event) => onChange(event.currentTarget.value)}
+      >
         {options.map(([option, title]) => (
           <option key={option} value={option}>
             {printable(title)}

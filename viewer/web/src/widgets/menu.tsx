@@ -34,7 +34,12 @@ export function Menu({ title, count = 0, alignRight, children }: MenuProps) {
         close();
       }}
     >
-      <button ref={button} class={count > 0 ? 'in-force' : ''} aria-expanded={open} onClick={() => setOpen(!open)}>
+      <button
+        ref={button}
+        class={count > 0 ? 'in-force' : ''}
+        aria-expanded={open}
+        onClick={() => setOpen(!open)}
+      >
         {title}
         {count > 0 && ` (${count})`}
       </button>

@@ -70,7 +70,10 @@ export function Table<Row>(props: TableProps<Row>) {
     event.preventDefault();
   };
 
-  const first = Math.max(0, Math.min(rows.length - page, Math.floor(scrollTop / ROW_HEIGHT)) - SPARE_ROWS);
+  const first = Math.max(
+    0,
+    Math.min(rows.length - page, Math.floor(scrollTop / ROW_HEIGHT)) - SPARE_ROWS,
+  );
   const inSight = rows.slice(first, first + page + 2 * SPARE_ROWS);
   const tracks = columns.map(({ width }) => (typeof width === 'number' ? `${width}px` : width));
   return (
@@ -82,13 +85,20 @@ export function Table<Row>(props: TableProps<Row>) {
       aria-label={label}
       aria-rowcount={rows.length + 1}
       aria-activedescendant={selected < 0 ? undefined : `${id}-${selected}`}
-      style={{ '--tracks': tracks.join(' '), '--row': `${ROW_HEIGHT}px`, '--header': `${HEADER_HEIGHT}px` }}
+      style={{
+        '--tracks': tracks.join(' '),
+        '--row': `${ROW_HEIGHT}px`,
+        '--header': `${HEADER_HEIGHT}px`,
+      }}
       onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}
       onKeyDown={onKeyDown}
     >
       <Header {...props} />
       {rows.length === 0 && <p class="none">{props.whenEmpty ?? 'Nothing matches.'}</p>}
-      <div role="rowgroup" style={{ height: rows.length * ROW_HEIGHT, paddingTop: first * ROW_HEIGHT }}>
+      <div
+        role="rowgroup"
+        style={{ height: rows.length * ROW_HEIGHT, paddingTop: first * ROW_HEIGHT }}
+      >
         {inSight.map((row, i) => (
           <div
             key={first + i}
@@ -118,7 +128,12 @@ function Header<Row>({ columns, sort, onSort }: TableProps<Row>) {
         const isFigures = typeof width === 'number';
         const order = isFigures ? 'descending' : 'ascending';
         return (
-          <div key={title} role="columnheader" class={isFigures ? 'figures' : ''} aria-sort={sortId && sortId === sort ? order : undefined}>
+          <div
+            key={title}
+            role="columnheader"
+            class={isFigures ? 'figures' : ''}
+            aria-sort={sortId && sortId === sort ? order : undefined}
+          >
             {sortId && onSort ? <button onClick={() => onSort(sortId)}>{title}</button> : title}
           </div>
         );

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace unspool {
+
+std::string Gzip(std::string_view bytes);
+
+}  // namespace unspool

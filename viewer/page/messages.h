@@ -1,0 +1,26 @@
+// What the page is sent besides a profile; web/src/data/backend.ts reads both.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace unspool {
+
+inline constexpr size_t kMaxUploadBytes = size_t{1} << 30;
+inline constexpr size_t kMaxSourceBytes = size_t{16} << 20;
+
+// The tabs' names, and the view to open with, spelled as in the page's URL.
+std::string CatalogColumns(const std::vector<std::string>& names, std::string_view opening);
+
+std::string SourceColumns(std::string_view path, std::string_view text);
+
+// The same from a text file. `name` is a path or a file: URL, as a profile gives it.
+absl::StatusOr<std::string> ReadSourceColumns(std::string_view name);
+
+// Undoes a URL's %XX.
+std::string PercentDecoded(std::string_view text);
+
+}  // namespace unspool

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/profile.h"
+
+namespace unspool {
+
+// A profile as web/src/data/profile.ts reads it. What takes knowledge of a language is worked out
+// here: the parts of each name, each frame's package, and whether it is the application's.
+struct ProfileColumns {
+  explicit ProfileColumns(const Profile& profile);
+
+  std::string bytes;
+  std::vector<std::string> files;  // The page asks for a source file by its position here.
+};
+
+}  // namespace unspool
