@@ -88,7 +88,7 @@ absl::Status RecordRun::Prepare(const sigset_t& command_mask) {
   recorder.symbols.skip_downloads = &interrupted_;
   ASSIGN_OR_RETURN(recorder_, Recorder::Open(std::move(recorder)));
   if (command_ != nullptr) recorder_->WakeOn(command_->exit_descriptor());
-  relay_.emplace(command_.get(), recorder_->source().name == "ptrace", interrupted_);
+  relay_.emplace(command_.get(), recorder_->source().may_trace, interrupted_);
   return absl::OkStatus();
 }
 

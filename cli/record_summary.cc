@@ -110,9 +110,11 @@ void AddTimeNotes(const Recording& recording, const rusage& usage, double sample
     return gap > kLeastGap && gap > whole / 5;
   };
   const bool sees_kernel = recording.source.sees_kernel_time;
-  if (!sees_kernel && is_large(system, user + system)) {
+  // That of a traced Python is in the profile.
+  const double unseen = std::min(system, user + system - sampled);
+  if (!sees_kernel && is_large(unseen, user + system)) {
     notes.push_back(absl::StrFormat(
-        "%.2f s in the kernel is not in the profile; it takes root to see: run with sudo", system));
+        "%.2f s in the kernel is not in the profile; it takes root to see: run with sudo", unseen));
   }
   const double visible = user + (sees_kernel ? system : 0);
   if (is_large(visible - sampled, visible)) {

@@ -62,11 +62,18 @@ struct ExitEvent {};
 // Events were dropped, so what we know of any process may be out of date.
 struct GapEvent {};
 
+// A sentence for the user.
+struct NoticeEvent {
+  std::string text;
+};
+
 struct Event {
   Time time;
   pid_t pid = 0;  // Both in our PID namespace.
   pid_t tid = 0;
-  std::variant<GapEvent, SampleEvent, Mapping, ForkEvent, ExecEvent, RenameEvent, ExitEvent> what;
+  std::variant<GapEvent, SampleEvent, Mapping, ForkEvent, ExecEvent, RenameEvent, ExitEvent,
+               NoticeEvent>
+      what;
 };
 
 }  // namespace unspool

@@ -28,6 +28,11 @@ void EventQueue::Push(std::vector<Event>& batch) {
   batch.clear();
 }
 
+void EventQueue::PushNotice(std::string text) {
+  const std::lock_guard lock(mutex_);
+  held_.push_back({.time = Clock::now(), .what = NoticeEvent{std::move(text)}});
+}
+
 void EventQueue::Release(Time time) {
   {
     const std::lock_guard lock(mutex_);

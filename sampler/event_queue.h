@@ -17,6 +17,7 @@ class EventQueue {
 
   // Takes the events out of `batch`. They are held back until Release() passes their time.
   void Push(std::vector<Event>& batch);
+  void PushNotice(std::string text);
   // The caller vouches that everything up to `time` has been pushed.
   void Release(Time time);
   // Releases everything, for good.

@@ -10,6 +10,8 @@
 #include "sampler/perf/counter.h"
 #include "sampler/target.h"
 
+struct python_process;
+
 namespace unspool {
 
 struct SamplingPlan {
@@ -23,8 +25,9 @@ struct SamplingPlan {
 
 struct SourceTraits {
   std::string_view name;
-  bool sees_kernel_time;  // Whether time in the kernel is sampled at all.
-  uint64_t largest_copy;  // Bytes of stack.
+  bool sees_kernel_time;   // Whether time in the kernel is sampled at all.
+  uint64_t largest_copy;   // Bytes of stack.
+  bool may_trace = false;  // If so, suspending us would hold up the target.
 };
 
 // One way of sampling a target, which pushes events to the queue that it was made with. The
@@ -45,6 +48,9 @@ class EventSource {
 
   // From the pipeline's thread: a stack of unknown extent in this process outgrew its copy.
   virtual void WidenCopy(pid_t /*pid*/, uint64_t /*bytes*/) {}
+  // Likewise: a process runs this CPython, whose frames are wanted in its samples; or no longer.
+  virtual void ReadPython(pid_t /*pid*/, const python_process& /*python*/) {}
+  virtual void ForgetPython(pid_t /*pid*/) {}
 };
 
 }  // namespace unspool

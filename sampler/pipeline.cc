@@ -53,11 +53,15 @@ Pipeline::Pipeline(const SamplingPlan& plan, Time start, Profile& profile, Symbo
     profile.default_type = extra_type_;
     profile.origin.period = 0;  // The kernel varies it to keep to the frequency.
   }
+  if (plan.starts_at_exec) return;
+  for (const pid_t pid : plan.target.pids) processes_.Preview(pid);
 }
 
 void Pipeline::Process(const Event& event) {
   if (const auto* sample = std::get_if<SampleEvent>(&event.what)) {
     ProcessSample(event, *sample);
+  } else if (const auto* notice = std::get_if<NoticeEvent>(&event.what)) {
+    log_.Notice(notice->text);
   } else {
     processes_.Apply(event);
   }
@@ -69,6 +73,7 @@ void Pipeline::ProcessSample(const Event& event, const SampleEvent& sample) {
     outdated_count_ += sample.of_extra_counter ? 1 : sample.weight;
     return;
   }
+  processes_.AnnouncePython(process);
   const StackEnd end = WalkUserStack(event, sample, process);
   const size_t row =
       profile_.samples.Add({.stack = Intern(event, sample, process, end),

@@ -49,7 +49,7 @@ class Pipeline {
   ProfileBuilder builder_;
   RecordingLog log_{builder_};
   Binaries binaries_{log_};
-  ProcessTable processes_{binaries_};
+  ProcessTable processes_{binaries_, source_};
   StackInterner interner_;
   Unwinder unwinder_;
   // Of the sample at hand.

@@ -15,10 +15,16 @@ void CompleteName(std::string& name, std::string_view program_path) {
   if (name.size() == 15 && file_name.starts_with(name)) name = file_name;
 }
 
+const python_process* PythonOf(const AttachedRuntime& runtime) {
+  return runtime.process != nullptr ? runtime.process->python() : nullptr;
+}
+
 void AttachRuntime(KnownProcess& process, RuntimeBinary& binary, VirtualAddress load_base) {
   // A binary can be mapped more than once, as V8 maps its builtins again. The loader's comes first.
   for (const AttachedRuntime& runtime : process.runtimes) {
     if (runtime.binary == &binary) return;
+    // An extension can bring in libpython, whose symbols the program's own then override.
+    if (PythonOf(runtime) != nullptr && binary.technology() == runtime.binary->technology()) return;
   }
   process.runtimes.push_back({&binary, load_base, binary.Attach(load_base)});
 }
@@ -48,6 +54,25 @@ KnownThread& ProcessTable::ThreadOf(KnownProcess& process, const Event& event) {
     thread.name = stat ? stat->name : process.name;
   }
   return thread;
+}
+
+void ProcessTable::Preview(pid_t pid) {
+  KnownProcess& process = Entry(pid);
+  Reload(process, {Clock::now(), pid, pid});
+  process.is_stale = true;  // Nothing reports what it maps until sampling begins.
+}
+
+void ProcessTable::AnnouncePython(KnownProcess& process) {
+  for (const AttachedRuntime& runtime : process.runtimes) {
+    const python_process* python = PythonOf(runtime);
+    if (python != nullptr && !std::exchange(process.has_announced_python, true)) {
+      source_.ReadPython(process.pid, *python);
+    }
+  }
+}
+
+void ProcessTable::WithdrawPython(KnownProcess& process) {
+  if (std::exchange(process.has_announced_python, false)) source_.ForgetPython(process.pid);
 }
 
 bool ProcessTable::TryReload(KnownProcess& process, const Event& event) {
@@ -84,7 +109,10 @@ void ProcessTable::Reload(KnownProcess& process, const Event& event) {
   }
   if (mappings.empty()) return;  // It is exiting, or is a kernel thread.
   process.code = {};
-  if (has_moved) process.runtimes.clear();
+  if (has_moved) {
+    WithdrawPython(process);
+    process.runtimes.clear();
+  }
   for (const Mapping& mapping : mappings) Map(process, mapping, owner);
 }
 
@@ -95,6 +123,7 @@ void ProcessTable::Map(KnownProcess& process, const Mapping& mapping, const Mapp
   if (region.binary.valid() && binaries_[region.binary].runtime != nullptr) {
     AttachRuntime(process, *binaries_[region.binary].runtime,
                   region.range.start - region.elf_start.value());
+    AnnouncePython(process);
   }
 }
 
@@ -127,11 +156,13 @@ void ProcessTable::On(const Event& event, const ForkEvent& fork) {
     child.is_stale = parent.is_stale || parent.name.empty();
     child.threads[event.tid].name = ThreadOf(parent, at_parent).name;
   }
+  WithdrawPython(Entry(event.pid));
   processes_[event.pid] = std::move(child);
 }
 
 void ProcessTable::On(const Event& event, const ExecEvent& exec) {
   KnownProcess& process = Entry(event.pid);
+  WithdrawPython(process);
   process = {.pid = event.pid,
              .parent = process.parent,
              .name = exec.name,
@@ -162,8 +193,11 @@ void ProcessTable::On(const Event& event, const GapEvent& /*gap*/) {
 }
 
 void ProcessTable::ForgetEnded(Time now) {
-  absl::erase_if(processes_, [&](const auto& entry) {
-    return entry.second.ended && now - *entry.second.ended > std::chrono::seconds(1);
+  absl::erase_if(processes_, [&](auto& entry) {
+    KnownProcess& process = entry.second;
+    const bool is_over = process.ended && now - *process.ended > std::chrono::seconds(1);
+    if (is_over) WithdrawPython(process);
+    return is_over;
   });
 }
 

@@ -8,6 +8,7 @@
 #include "formats/profile.h"
 #include "sampler/binaries.h"
 #include "sampler/event.h"
+#include "sampler/event_source.h"
 #include "sampler/jit_names.h"
 
 namespace unspool {
@@ -31,6 +32,7 @@ struct KnownProcess {
   AddressSpace code;
   absl::flat_hash_map<pid_t, KnownThread> threads;
   std::vector<AttachedRuntime> runtimes;
+  bool has_announced_python = false;
   JitNames jit_names;
   Time began;  // Zero if we did not see it.
   // Until it is first seen in user space, its user registers may be the previous program's.
@@ -48,7 +50,7 @@ struct KnownProcess {
 // A process that we never saw start is read from /proc when it first matters.
 class ProcessTable {
  public:
-  explicit ProcessTable(Binaries& binaries) : binaries_(binaries) {}
+  ProcessTable(Binaries& binaries, EventSource& source) : binaries_(binaries), source_(source) {}
 
   // For any event but a sample.
   void Apply(const Event& event);
@@ -56,6 +58,12 @@ class ProcessTable {
   // The event's process and thread, brought up to date if need be.
   KnownProcess& ProcessOf(const Event& event);
   static KnownThread& ThreadOf(KnownProcess& process, const Event& event);
+
+  // Looks at a running process ahead of its first sample, so that this has its Python frames.
+  void Preview(pid_t pid);
+  // Tells the source of the process's CPython, once. A forked child waits for its first sample,
+  // since most go straight on to exec.
+  void AnnouncePython(KnownProcess& process);
 
   // Reads its mappings again, unless that was done a moment ago. Returns whether it did.
   bool TryReload(KnownProcess& process, const Event& event);
@@ -65,6 +73,7 @@ class ProcessTable {
 
  private:
   KnownProcess& Entry(pid_t pid);
+  void WithdrawPython(KnownProcess& process);
   void Reload(KnownProcess& process, const Event& event);
   void Map(KnownProcess& process, const Mapping& mapping, const MappingOwner& owner);
 
@@ -75,8 +84,10 @@ class ProcessTable {
   void On(const Event& event, const ExitEvent& exit);
   void On(const Event& event, const GapEvent& gap);
   void On(const Event& /*event*/, const SampleEvent& /*sample*/) {}
+  void On(const Event& /*event*/, const NoticeEvent& /*notice*/) {}
 
   Binaries& binaries_;
+  EventSource& source_;
   absl::node_hash_map<pid_t, KnownProcess> processes_;
 };
 

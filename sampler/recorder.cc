@@ -14,6 +14,10 @@ using std::chrono::milliseconds;
 
 // How long a new mapping can go unopened, and a runtime's frames unread.
 constexpr milliseconds kDrainInterval(10);
+// Python frames are read only once the interpreter's mapping has come through, so we hurry at
+// first.
+constexpr milliseconds kEarlyDrainInterval(2);
+constexpr milliseconds kEarlyTime(30);
 // An event can reach its ring a little after its time was taken.
 constexpr milliseconds kOrderingSlack(1);
 constexpr milliseconds kLookAheadInterval(100);
@@ -59,8 +63,10 @@ void Recorder::BeginWriting() {
 }
 
 void Recorder::Pump(Time deadline) {
+  const milliseconds interval =
+      Clock::now() - start_ < kEarlyTime ? kEarlyDrainInterval : kDrainInterval;
   const milliseconds wait = std::chrono::ceil<milliseconds>(
-      std::clamp<Duration>(deadline - Clock::now(), Duration(), kDrainInterval));
+      std::clamp<Duration>(deadline - Clock::now(), Duration(), interval));
   poll(watched_.data(), watched_.size(), static_cast<int>(wait.count()));
   const Time now = Clock::now();
   Drain();

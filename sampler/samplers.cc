@@ -6,6 +6,7 @@
 #include "sampler/bpf/bpf_source.h"
 #include "sampler/machine.h"
 #include "sampler/perf/perf_source.h"
+#include "sampler/perf_with_tracer.h"
 #include "sampler/ptrace/ptrace_source.h"
 
 namespace unspool {
@@ -22,18 +23,19 @@ std::span<const Sampler> Samplers() {
 absl::StatusOr<std::unique_ptr<EventSource>> OpenSource(std::string_view name,
                                                         const SamplingPlan& plan,
                                                         EventQueue& queue) {
+  // Tracing a user's whole session would disarm sudo and debuggers in all of it.
+  const bool may_trace = !plan.target.pids.empty() || HasCapability(CAP_SYS_PTRACE);
   std::string reasons;
   std::string last_reason;
   for (const Sampler& sampler : Samplers()) {
     if (name != sampler.name && name != "auto") continue;
-    // Tracing a user's whole session would disarm sudo and debuggers in all of it.
-    if (name == "auto" && sampler.name == "ptrace" && plan.target.pids.empty() &&
-        !HasCapability(CAP_SYS_PTRACE)) {
+    if (name == "auto" && sampler.name == "ptrace" && !may_trace) {
       reasons +=
           "\n  ptrace: it would cover only your own processes; for that, add --sampler ptrace";
       continue;
     }
-    auto source = sampler.open(plan, queue);
+    const bool adds_tracer = name == "auto" && sampler.name == "perf" && may_trace;
+    auto source = (adds_tracer ? OpenPerfWithTracer : sampler.open)(plan, queue);
     if (source.ok()) return source;
     const std::string reason(source.status().message());
     if (name != "auto") {

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/status_macros.h"
+#include "sampler/bpf/python_reader.h"
 #include "sampler/bpf/records.h"
 #include "sampler/bpf/sampler.skel.h"
 #include "sampler/machine.h"
@@ -80,37 +81,65 @@ class BpfSource final : public EventSource {
   }
 
   LostSamples lost() const override {
-    return {.ring_full = static_cast<int64_t>(
-                __atomic_load_n(&program_->bss->lost_samples, __ATOMIC_RELAXED))};
+    return {.ring_full =
+                unfinished_samples_ + static_cast<int64_t>(__atomic_load_n(
+                                          &program_->bss->lost_samples, __ATOMIC_RELAXED))};
   }
 
   void WidenCopy(pid_t pid, uint64_t bytes) override {
     bpf_map_update_elem(bpf_map__fd(program_->maps.blind_copies), &pid, &bytes, BPF_ANY);
   }
 
+  void ReadPython(pid_t pid, const python_process& python) override {
+    if (const absl::Status status = python_.Add(pid, python); !status.ok()) {
+      queue_.PushNotice("Python frames cannot be read in BPF: " + std::string(status.message()) +
+                        "; --sampler ptrace reads them");
+    }
+  }
+  void ForgetPython(pid_t pid) override { python_.Remove(pid); }
+
  private:
   // The chunks so far of the sample that one CPU is writing.
   struct PartialSample {
     uint64_t time = 0;
     StackCopy stack;
+    std::optional<Event> held;  // Until its Python frames have come.
+    std::vector<python_entry> python;
   };
 
   int ring() const { return bpf_map__fd(program_->maps.ring); }
 
-  static int OnRecord(void* self, void* record, size_t /*size*/) {
-    static_cast<BpfSource*>(self)->Take(*static_cast<const bpf_record_header*>(record));
+  static int OnRecord(void* self, void* record, size_t size) {
+    static_cast<BpfSource*>(self)->Take(*static_cast<const bpf_record_header*>(record), size);
     return 0;
   }
 
-  void Take(const bpf_record_header& header) {
+  void TakePython(const bpf_record_header& header, size_t size, PartialSample& partial) {
+    if (header.kind == BPF_RECORD_PYTHON_CODE) {
+      return AddToCodeBook(reinterpret_cast<const bpf_python_code_record&>(header), code_book_);
+    }
+    const python_entry* first = reinterpret_cast<const bpf_python_entries_record&>(header).entries;
+    partial.python.insert(partial.python.end(), first,
+                          first + (size - sizeof header) / sizeof *first);
+    if (header.kind != BPF_RECORD_PYTHON_LAST_ENTRIES || !partial.held) return;
+    std::get<SampleEvent>(partial.held->what).runtime_capture = code_book_.Capture(partial.python);
+    batch_.push_back(*std::exchange(partial.held, std::nullopt));
+  }
+
+  void Take(const bpf_record_header& header, size_t size) {
     if (header.cpu >= partials_.size()) partials_.resize(header.cpu + 1);
     PartialSample& partial = partials_[header.cpu];
-    if (std::exchange(partial.time, header.time) != header.time) partial.stack.Clear();
+    if (std::exchange(partial.time, header.time) != header.time) {
+      partial.stack.Clear();
+      partial.python.clear();
+      if (std::exchange(partial.held, std::nullopt)) ++unfinished_samples_;
+    }
     if (header.kind == BPF_RECORD_CHUNK) {
       const auto& chunk = reinterpret_cast<const bpf_chunk_record&>(header);
       partial.stack.Append(VirtualAddress(chunk.address), {chunk.bytes, chunk.size});
       return;
     }
+    if (header.kind != BPF_RECORD_SAMPLE) return TakePython(header, size, partial);
     const auto& record = reinterpret_cast<const bpf_sample_record&>(header);
     // A copy has just the size it needs, and the partial one keeps its storage.
     SampleEvent sample{.stack = partial.stack,
@@ -123,7 +152,10 @@ class BpfSource final : public EventSource {
     }
     Event event{Time(Duration(header.time)), static_cast<pid_t>(record.pid),
                 static_cast<pid_t>(record.tid), std::move(sample)};
-    if (events_->Admit(event, static_cast<int>(header.cpu), record.source)) {
+    if (!events_->Admit(event, static_cast<int>(header.cpu), record.source)) return;
+    if (record.python_follows != 0) {
+      partial.held = std::move(event);
+    } else {
       batch_.push_back(std::move(event));
     }
   }
@@ -134,6 +166,9 @@ class BpfSource final : public EventSource {
   std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> reader_;
   std::vector<PartialSample> partials_;  // By CPU.
   std::vector<Event> batch_;
+  PythonCodeBook code_book_;
+  int64_t unfinished_samples_ = 0;     // The ring had no room for their Python frames.
+  BpfPythonReader python_{*program_};  // The pipeline's thread has this one.
 };
 
 }  // namespace

@@ -44,6 +44,8 @@ struct task_struct {
   unsigned int flags;
   struct mm_struct* mm;
   struct task_struct* group_leader;
+  struct task_struct* real_parent;
+  __u64 self_exec_id;
   struct pid* thread_pid;
   unsigned long sas_ss_sp;
   unsigned long sas_ss_size;

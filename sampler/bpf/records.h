@@ -11,7 +11,13 @@
 #define BPF_CHUNK_BYTES 4096
 #define BPF_KERNEL_FRAMES 127
 
-enum bpf_record_kind { BPF_RECORD_CHUNK, BPF_RECORD_SAMPLE };
+enum bpf_record_kind {
+  BPF_RECORD_CHUNK,
+  BPF_RECORD_SAMPLE,
+  BPF_RECORD_PYTHON_CODE,
+  BPF_RECORD_PYTHON_ENTRIES,
+  BPF_RECORD_PYTHON_LAST_ENTRIES,
+};
 
 struct bpf_record_header {
   __u32 kind;
@@ -35,7 +41,8 @@ struct bpf_sample_record {
   __u32 tid;
   __u8 has_user_state;
   __u8 top_unknown;
-  __s32 kernel_bytes;  // How much of kernel_frames is filled.
+  __u8 python_follows;  // See python_records.h.
+  __s32 kernel_bytes;   // How much of kernel_frames is filled.
   struct pt_regs registers;
   struct go_suspended goroutine;
   __u64 kernel_frames[BPF_KERNEL_FRAMES];

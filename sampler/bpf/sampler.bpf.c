@@ -9,6 +9,7 @@
 #include <linux/bpf_perf_event.h>
 // clang-format on
 
+#include "sampler/bpf/python_maps.h"
 #include "sampler/bpf/records.h"
 #include "sampler/bpf/x86_64_stack_bounds.h"
 
@@ -18,10 +19,18 @@ const volatile __u32 pid_namespace_inode;
 const volatile __u64 copy_budget_ns;  // For each sample that is due.
 const volatile __u64 wakeup_bytes;    // Below this, the reader comes in its own time.
 __u64 lost_samples;
+__u32 reads_python;  // Once python_program is filled.
 
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
 } ring SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+  __uint(max_entries, 1);
+  __type(key, __u32);
+  __type(value, __u32);
+} python_program SEC(".maps");
 
 struct pacing {
   __u64 page_ns;  // A running average of what a page takes to copy.
@@ -94,15 +103,15 @@ static inline __u64 count_pages(struct stack_range* range) {
 }
 
 // Returns how many due samples this one stands for, or 0 to leave it out. One in N is taken, where
-// N depends only on this stack's size, so the weights are unbiased.
-__noinline __u64 copy_stacks(struct stack_bounds* bounds, __u64 time) {
+// N depends only on this stack's size and on earlier samples, so the weights are unbiased.
+__noinline __u64 copy_stacks(struct stack_bounds* bounds, __u64 time, __u64 other_work_ns) {
   const __u32 only = 0;
   struct pacing* pacing = bpf_map_lookup_elem(&pacings, &only);
   if (!bounds || !pacing) return 0;
   if (!pacing->page_ns) pacing->page_ns = FIRST_PAGE_NS;
   const __u64 pages =
       count_pages(&bounds->alternate) + count_pages(&bounds->home) + count_pages(&bounds->other);
-  const __u64 weight = 1 + pages * pacing->page_ns / copy_budget_ns;
+  const __u64 weight = 1 + (pages * pacing->page_ns + other_work_ns) / copy_budget_ns;
   pacing->credit += FULL_CREDIT / weight;
   if (pacing->credit < FULL_CREDIT) return 0;
   pacing->credit -= FULL_CREDIT;
@@ -127,6 +136,22 @@ static inline __u64 find_source(struct bpf_perf_event_data* context) {
   return BPF_CORE_READ(event, id);
 }
 
+// Fills in the request if the process runs Python. Returns what its walk may take, or else 0.
+__noinline __u64 request_python(__u32 pid, __u32 tid, __u64 time) {
+  const __u32 only = 0;
+  struct bpf_python_request* request = bpf_map_lookup_elem(&python_requests, &only);
+  if (!request) return 0;
+  struct task_struct* task = bpf_get_current_task_btf();
+  *request = (struct bpf_python_request){time, task->thread.fsbase, pid, tid};
+  const struct bpf_python_target* target = bpf_map_lookup_elem(&python_targets, &request->target);
+  // A forked child is not listed at once.
+  if (!target && task->self_exec_id == task->real_parent->self_exec_id) {
+    request->target = id_in_our_namespace(task->real_parent->group_leader);
+    target = bpf_map_lookup_elem(&python_targets, &request->target);
+  }
+  return target ? target->walk_ns + 1 : 0;
+}
+
 // It returns 0 so that the kernel writes no sample of its own.
 SEC("perf_event")
 int take_sample(struct bpf_perf_event_data* context) {
@@ -140,7 +165,8 @@ int take_sample(struct bpf_perf_event_data* context) {
 
   struct stack_bounds bounds = {0};
   if (has_user_state) bound_stacks(task, registers->rsp, pid, pid == tid, &bounds);
-  const __u64 weight = copy_stacks(&bounds, time);
+  const __u64 python_ns = reads_python && has_user_state ? request_python(pid, tid, time) : 0;
+  const __u64 weight = copy_stacks(&bounds, time, python_ns);
   if (!weight) return 0;
 
   struct bpf_sample_record* sample = bpf_ringbuf_reserve(&ring, sizeof *sample, 0);
@@ -155,6 +181,7 @@ int take_sample(struct bpf_perf_event_data* context) {
   sample->tid = tid;
   sample->has_user_state = has_user_state;
   sample->top_unknown = bounds.top_unknown;
+  sample->python_follows = python_ns != 0;
   sample->goroutine = bounds.goroutine;
   bpf_probe_read_kernel(&sample->registers, sizeof sample->registers, registers);
   const int was_in_kernel = (context->regs.cs & 3) == 0;
@@ -163,5 +190,6 @@ int take_sample(struct bpf_perf_event_data* context) {
                     : 0;
   const int is_filling = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > wakeup_bytes;
   bpf_ringbuf_submit(sample, is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+  if (python_ns) bpf_tail_call(context, &python_program, 0);
   return 0;
 }

@@ -24,6 +24,12 @@ class PerfSource final : public EventSource {
     queue_.Push(batch_);
   }
 
+  void ReadPython(pid_t /*pid*/, const python_process& /*python*/) override {
+    queue_.PushNotice(
+        "the perf sampler alone cannot read Python frames; the bpf and ptrace samplers can, as can "
+        "auto on a command or with -p");
+  }
+
  private:
   std::unique_ptr<PerfEventSet> events_;
   EventQueue& queue_;

@@ -1,6 +1,7 @@
 #include "sampler/ptrace/ptrace_source.h"
 
 #include <atomic>
+#include <functional>
 #include <future>
 #include <mutex>
 #include <thread>
@@ -29,37 +30,59 @@ void SleepUntilNewsOr(Time deadline) {
 // Runs a Tracer on a thread of its own.
 class PtraceSource final : public EventSource {
  public:
-  PtraceSource(SamplingPlan plan, EventQueue& queue)
-      : plan_(std::move(plan)), is_sampling_(plan_.starts_at_exec), thread_([&] { Run(queue); }) {}
+  // For `python_spans`, see Tracer. With them the thread starts at the first Python.
+  PtraceSource(SamplingPlan plan, EventQueue& queue, TracedSpans* python_spans)
+      : plan_(std::move(plan)),
+        queue_(queue),
+        python_spans_(python_spans),
+        is_sampling_(plan_.starts_at_exec) {
+    if (python_spans == nullptr) thread_ = std::thread([this] { Run(); });
+  }
   ~PtraceSource() override { PtraceSource::Stop(); }
 
   absl::Status AwaitSeizure() { return seizure_.get(); }
 
-  SourceTraits traits() const override { return {"ptrace", true, kLargestStackCopy}; }
+  SourceTraits traits() const override {
+    return {"ptrace", true, kLargestStackCopy, /*may_trace=*/true};
+  }
   LostSamples lost() const override { return {.unreadable = missed_periods_}; }
   void Start() override { is_sampling_ = true; }
 
   void Stop() override {
+    {
+      const std::lock_guard lock(mutex_);
+      is_stopping_ = true;
+    }
     if (!thread_.joinable()) return;
-    is_stopping_ = true;
     pthread_kill(thread_.native_handle(), SIGCHLD);
     thread_.join();
   }
 
   void WidenCopy(pid_t pid, uint64_t bytes) override {
     const std::lock_guard lock(mutex_);
-    widenings_.emplace_back(pid, bytes);
+    if (is_stopping_ || !thread_.joinable()) return;
+    errands_.emplace_back([=](Tracer& tracer) { tracer.WidenCopy(pid, bytes); });
+  }
+
+  void ReadPython(pid_t pid, const python_process& python) override {
+    const std::lock_guard lock(mutex_);
+    if (is_stopping_) return;
+    errands_.emplace_back([=](Tracer& tracer) { tracer.ReadPython(pid, python); });
+    if (!thread_.joinable()) thread_ = std::thread([this] { Run(); });
+    pthread_kill(thread_.native_handle(), SIGCHLD);
   }
 
  private:
-  void Run(EventQueue& queue) {
-    Tracer tracer(plan_, queue);
-    const absl::Status status = tracer.SeizeTarget();
+  void Run() {
+    Tracer tracer(plan_, queue_, python_spans_);
+    const bool traces_all = python_spans_ == nullptr;
+    const absl::Status status = traces_all ? tracer.SeizeTarget() : absl::OkStatus();
     seized_.set_value(status);
     Time next_round = Clock::now();
     Time next_rescan = next_round + kRescanInterval;
     bool has_begun = plan_.starts_at_exec;
     while (status.ok() && !is_stopping_) {
+      RunErrands(tracer);
       const bool has_more_stops = tracer.HandleStops();
       if (const Time now = Clock::now(); now >= next_round) {
         if (is_sampling_) {
@@ -69,12 +92,13 @@ class PtraceSource final : public EventSource {
         // Looking at very many threads may take a third of our time at most.
         next_round = std::max(next_round + plan_.period(), now + 3 * looking_);
       }
-      if (plan_.target.pids.empty() && next_round >= next_rescan) {
+      if (traces_all && plan_.target.pids.empty() && next_round >= next_rescan) {
         tracer.SeizeTarget().IgnoreError();  // Those that it did seize are sampled.
         next_rescan = Clock::now() + kRescanInterval;
       }
       if (has_begun) missed_periods_ = tracer.missed_periods();
-      if (!has_more_stops) SleepUntilNewsOr(next_round);
+      if (!has_more_stops)
+        SleepUntilNewsOr(tracer.is_idle() ? Clock::now() + kRescanInterval : next_round);
     }
   }
 
@@ -83,21 +107,27 @@ class PtraceSource final : public EventSource {
     const Time asked = Clock::now();
     looking_ = std::min<Duration>(asked - now, std::chrono::milliseconds(10));
     while (tracer.awaits_stops() && Clock::now() < asked + kLongestSpin) tracer.HandleStops();
-    const std::lock_guard lock(mutex_);
-    for (const auto& [pid, bytes] : widenings_) tracer.WidenCopy(pid, bytes);
-    widenings_.clear();
+  }
+
+  void RunErrands(Tracer& tracer) {
+    std::unique_lock lock(mutex_);
+    const auto errands = std::exchange(errands_, {});
+    lock.unlock();
+    for (const auto& errand : errands) errand(tracer);
   }
 
   const SamplingPlan plan_;
+  EventQueue& queue_;
+  TracedSpans* const python_spans_;
   std::atomic<bool> is_sampling_;
   std::atomic<bool> is_stopping_ = false;
   std::atomic<int64_t> missed_periods_ = 0;
   std::promise<absl::Status> seized_;
   std::future<absl::Status> seizure_ = seized_.get_future();
   std::mutex mutex_;
-  std::vector<std::pair<pid_t, uint64_t>> widenings_;  // Guarded by mutex_.
+  std::vector<std::function<void(Tracer&)>> errands_;  // Guarded by mutex_.
   Duration looking_{};                                 // The tracer thread's own.
-  std::thread thread_;                                 // Last, since it uses the rest at once.
+  std::thread thread_;                                 // Started under mutex_, if not at once.
 };
 
 }  // namespace
@@ -108,9 +138,14 @@ absl::StatusOr<std::unique_ptr<EventSource>> OpenPtraceSource(const SamplingPlan
     return absl::UnavailableError("it samples on the clock only; leave out -e " +
                                   plan.extra_counter->name);
   }
-  auto source = std::make_unique<PtraceSource>(plan, queue);
+  auto source = std::make_unique<PtraceSource>(plan, queue, nullptr);
   RETURN_IF_ERROR(source->AwaitSeizure());
   return source;
+}
+
+std::unique_ptr<EventSource> OpenPythonTracer(const SamplingPlan& plan, EventQueue& queue,
+                                              TracedSpans& spans) {
+  return std::make_unique<PtraceSource>(plan, queue, &spans);
 }
 
 }  // namespace unspool

@@ -26,6 +26,7 @@ ThreadMeter::ThreadMeter(pid_t pid, pid_t tid, Duration period, bool is_newborn)
     : pid_(pid), tid_(tid), period_(period), schedstat_(OpenThreadFile(pid, tid, "schedstat")) {
   last_progress_ = Clock::now();
   if (!is_newborn && valid()) {
+    attached_ = last_progress_;
     Poll(last_progress_);
     last_progress_ -= std::chrono::milliseconds(990);  // Unless it runs at once, it is idle.
   }
@@ -62,6 +63,10 @@ bool ThreadMeter::IsDue(Time now) {
 
 int64_t ThreadMeter::CountPeriods(Time now) {
   Poll(now);
+  // What we read on attaching lagged, and it cannot have run for longer than has passed.
+  if (const auto attached = std::exchange(attached_, std::nullopt)) {
+    accounted_ += std::max(cpu_time_ - cpu_time_at_stop_ - (now - *attached), Duration());
+  }
   was_only_queued_ = cpu_time_ - cpu_time_at_stop_ < period_ / 4;
   cpu_time_at_stop_ = cpu_time_;
   return (cpu_time_ - accounted_) / period_;

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 
 #include "base/clock.h"
@@ -43,6 +44,7 @@ class ThreadMeter {
   Duration cpu_time_at_stop_{};
   bool was_only_queued_ = false;
   Time last_progress_;
+  std::optional<Time> attached_;  // Until its first stop, unless it is a newborn.
 };
 
 }  // namespace unspool

@@ -2,10 +2,12 @@
 
 #include <sys/user.h>
 
+#include <optional>
 #include <vector>
 
 #include "sampler/ptrace/mapping_watch.h"
 #include "sampler/ptrace/x86_64_stack_reader.h"
+#include "unwind/runtimes/python/layout.h"
 
 namespace unspool {
 
@@ -19,6 +21,8 @@ class TracedProcess {
   explicit TracedProcess(pid_t pid) : pid_(pid), mappings_(pid) {}
 
   void set_blind_copy(uint64_t bytes) { blind_copy_ = bytes; }
+  const std::optional<python_process>& python() const { return python_; }
+  void set_python(const std::optional<python_process>& python) { python_ = python; }
   // When our last reading of its mappings will have been paid for.
   Time rested_at() const { return rested_at_; }
 
@@ -27,6 +31,12 @@ class TracedProcess {
   // After it runs again: appends what the sample depends on. Returns false if the mappings changed
   // under the sample, which must then be dropped.
   bool Describe(pid_t tid, Time time, std::vector<Event>& events);
+  // In its place, where perf events describe the process.
+  void SkipDescription() {
+    is_announced_ = true;
+    unmaps_files_ = false;
+    added_.clear();
+  }
 
  private:
   pid_t pid_;
@@ -38,6 +48,7 @@ class TracedProcess {
   bool read_while_stopped_ = false;
   uint64_t blind_copy_ = kFirstBlindCopy;
   Time rested_at_;
+  std::optional<python_process> python_;
 };
 
 }  // namespace unspool

@@ -3,6 +3,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "sampler/procfs.h"
@@ -70,8 +71,49 @@ absl::Status Tracer::SeizeTarget() {
   return absl::OkStatus();
 }
 
+void Tracer::ReadPython(pid_t pid, const python_process& python) {
+  has_seen_python_ = true;
+  if (traces_python_alone() && !processes_.contains(pid)) {
+    // The news is some milliseconds old, and it may exec something else at any moment.
+    const auto is_python = [&] {
+      return std::ranges::any_of(ListThreads(pid),
+                                 [&](pid_t tid) { return HoldsPython(tid, python); });
+    };
+    if (!is_python()) return;
+    const int error = SeizeAllThreads(pid);
+    if (error != 0) {
+      queue_.PushNotice(
+          "Python frames are missing: without BPF they are read through ptrace, but " +
+          std::string(ExplainPtraceRefusal(error, pid).message()));
+    }
+    if (!processes_.contains(pid)) return;
+    python_spans_->Begin(pid);
+    if (!is_python()) return;  // Then it is let go at its first sample.
+    queue_.PushNotice(
+        "Python processes were sampled through ptrace, which gets in the way of debuggers, "
+        "LeakSanitizer and setuid programs; sudo avoids that, as does --sampler perf, which gives "
+        "native frames only");
+  }
+  if (const auto found = processes_.find(pid); found != processes_.end()) {
+    found->second.set_python(python);
+  }
+}
+
+int Tracer::SeizeAllThreads(pid_t pid) {
+  for (bool found_more = true; std::exchange(found_more, false);) {
+    for (const pid_t tid : ListThreads(pid)) {
+      const int error = threads_.contains(tid) ? ESRCH : Seize(pid, tid);
+      if (error != 0 && error != ESRCH) return error;
+      found_more |= error == 0;
+    }
+  }
+  return 0;
+}
+
 int Tracer::Seize(pid_t pid, pid_t tid) {
-  if (ptrace(PTRACE_SEIZE, tid, 0, kTraceOptions) != 0) {
+  // A child of vfork() only execs, and a setuid program must not be traced when it starts.
+  const long options = kTraceOptions & ~(traces_python_alone() ? PTRACE_O_TRACEVFORK : 0);
+  if (ptrace(PTRACE_SEIZE, tid, 0, options) != 0) {
     const int error = errno;
     // The same error serves for a thread that has exited, and for one that we trace already.
     const std::optional<TaskStat> stat = ReadTaskStat(ThreadPath(pid, tid, "stat"));
@@ -80,7 +122,7 @@ int Tracer::Seize(pid_t pid, pid_t tid) {
   }
   Thread* thread = Adopt(pid, tid, false);
   if (thread == nullptr) return errno == ENOENT && !IsAlive(tid) ? ESRCH : errno;
-  thread->is_sampleable = plan_.target.kind != Target::Kind::kCommand;
+  thread->is_sampleable = traces_python_alone() || plan_.target.kind != Target::Kind::kCommand;
   return 0;
 }
 
@@ -93,7 +135,14 @@ Tracer::Thread* Tracer::Adopt(pid_t pid, pid_t tid, bool is_newborn) {
 
 Tracer::Thread* Tracer::FindOrAdopt(pid_t tid) {
   if (const auto found = threads_.find(tid); found != threads_.end()) return &found->second;
-  return Adopt(static_cast<pid_t>(ReadStatusNumber(tid, "Tgid").value_or(tid)), tid, true);
+  const auto pid = static_cast<pid_t>(ReadStatusNumber(tid, "Tgid").value_or(tid));
+  Thread* thread = Adopt(pid, tid, true);
+  if (thread != nullptr && pid == tid && has_seen_python_) {
+    const auto parent = processes_.find(ReadStatusNumber(pid, "PPid").value_or(0));
+    if (parent != processes_.end()) processes_.at(pid).set_python(parent->second.python());
+    if (traces_python_alone()) python_spans_->Begin(pid);
+  }
+  return thread;
 }
 
 void Tracer::Forget(pid_t tid) {
@@ -101,7 +150,7 @@ void Tracer::Forget(pid_t tid) {
   if (found == threads_.end()) return;
   const Thread& thread = found->second;
   awaited_stops_ -= thread.is_awaited ? 1 : 0;
-  if (!thread.announced_name.empty() || tid == thread.pid)
+  if (!traces_python_alone() && (!thread.announced_name.empty() || tid == thread.pid))
     batch_.push_back({Clock::now(), thread.pid, tid, ExitEvent{}});
   queue_.Push(batch_);
   threads_.erase(found);
@@ -149,6 +198,7 @@ void Tracer::Handle(const siginfo_t& news) {
   const int signal = news.si_status & 0xff;
   const int event = news.si_status >> 8;
   if (event == PTRACE_EVENT_EXEC) HandleExec(tid);
+  if (event == PTRACE_EVENT_EXEC && traces_python_alone()) return LetGo(tid, tid);
   Thread* thread = FindOrAdopt(tid);
   // Any stop uses up our request for one.
   const bool was_awaited = thread != nullptr && std::exchange(thread->is_awaited, false);
@@ -182,6 +232,7 @@ void Tracer::HandleExit(pid_t tid) {
   }
   Forget(tid);
   processes_.erase(tid);  // The first thread's exit is reported after all the others'.
+  if (traces_python_alone()) python_spans_->End(tid);
   if (plan_.target.kind == Target::Kind::kCommand && plan_.target.Requires(tid)) {
     command_exited_ = true;  // Its status is the recorder's to collect.
   } else {
@@ -199,6 +250,13 @@ void Tracer::HandleExec(pid_t pid) {
   if (Thread* thread = Adopt(pid, pid, true)) thread->meter.Skip(Clock::now());
 }
 
+void Tracer::LetGo(pid_t pid, pid_t tid) {
+  Forget(tid);
+  processes_.erase(pid);
+  python_spans_->End(pid);
+  ptrace(PTRACE_DETACH, tid, 0, 0);
+}
+
 void Tracer::Sample(pid_t tid, Thread& thread) {
   user_regs_struct registers{};
   if (ptrace(PTRACE_GETREGS, tid, 0, &registers) != 0) return;  // It was killed.
@@ -207,16 +265,22 @@ void Tracer::Sample(pid_t tid, Thread& thread) {
   const Time time = Clock::now();
   const int64_t periods = thread.meter.CountPeriods(time);
   TracedProcess& process = processes_.try_emplace(thread.pid, thread.pid).first->second;
+  if (traces_python_alone() && !process.python()) return LetGo(thread.pid, tid);
   SampleEvent sample;
   const Duration spent_before = OwnCpuTime();
   if (periods > 0) sample = process.Capture(tid, registers, stack_reader_);
+  if (periods > 0 && process.python()) {
+    python_walker_.Walk(*process.python(), tid, registers.fs_base, thread.python);
+  }
   const Duration copying = OwnCpuTime() - spent_before;
   ptrace(thread.call_stops_left > 0 ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0, 0);
   if (periods == 0) return;
+  if (process.python()) sample.runtime_capture = python_walker_.Finish(thread.python);
 
+  if (traces_python_alone()) process.SkipDescription();
   // The time of a dropped sample goes to the next one.
-  if (process.Describe(tid, time, batch_)) {
-    if (thread.announced_name != thread.meter.name()) {
+  if (traces_python_alone() || process.Describe(tid, time, batch_)) {
+    if (!traces_python_alone() && thread.announced_name != thread.meter.name()) {
       thread.announced_name = thread.meter.name();
       batch_.push_back({time, thread.pid, tid, RenameEvent{thread.announced_name}});
     }

@@ -8,8 +8,10 @@
 #include "absl/container/node_hash_map.h"
 #include "sampler/event_queue.h"
 #include "sampler/event_source.h"
+#include "sampler/ptrace/python_walker.h"
 #include "sampler/ptrace/thread_meter.h"
 #include "sampler/ptrace/traced_process.h"
+#include "sampler/ptrace/traced_spans.h"
 
 namespace unspool {
 
@@ -20,7 +22,10 @@ namespace unspool {
 // so a signal that the tracee was about to take is still there for it in that case.
 class Tracer {
  public:
-  Tracer(const SamplingPlan& plan, EventQueue& queue) : plan_(plan), queue_(queue) {}
+  // With `python_spans` it works beside perf events: it traces only the CPython processes that it
+  // is told of and their forks, each until it execs, and reports nothing but their samples.
+  Tracer(const SamplingPlan& plan, EventQueue& queue, TracedSpans* python_spans)
+      : plan_(plan), queue_(queue), python_spans_(python_spans) {}
   // Waits briefly for the stops that were asked for, so that no system call is left interrupted.
   ~Tracer();
 
@@ -31,9 +36,11 @@ class Tracer {
   // Lets some stopped threads go on, and tells whether more may be waiting. It does not block.
   bool HandleStops();
   bool awaits_stops() const { return awaited_stops_ > 0; }
+  bool is_idle() const { return threads_.empty(); }
   // Forgets the CPU time so far.
   void SkipTime();
   void WidenCopy(pid_t pid, uint64_t bytes);
+  void ReadPython(pid_t pid, const python_process& python);
   // Periods of CPU time that threads used and no sample stands for, as they exited first.
   int64_t missed_periods() const { return missed_periods_; }
 
@@ -46,8 +53,12 @@ class Tracer {
     int call_stops_left = 0;    // Until a restarted system call is over.
     bool is_awaited = false;    // We asked it to stop.
     bool is_sampleable = true;  // Not while it is the command, before its exec.
+    PythonWalker::Memo python;
   };
 
+  bool traces_python_alone() const { return python_spans_ != nullptr; }
+  // These two return an errno.
+  int SeizeAllThreads(pid_t pid);
   int Seize(pid_t pid, pid_t tid);
   Thread* Adopt(pid_t pid, pid_t tid, bool is_newborn);
   Thread* FindOrAdopt(pid_t tid);
@@ -56,14 +67,18 @@ class Tracer {
   void Handle(const siginfo_t& news);
   void HandleExit(pid_t tid);
   void HandleExec(pid_t pid);
+  void LetGo(pid_t pid, pid_t tid);
   void Sample(pid_t tid, Thread& thread);
 
   const SamplingPlan& plan_;
   EventQueue& queue_;
+  TracedSpans* const python_spans_;
   absl::node_hash_map<pid_t, Thread> threads_;
   absl::node_hash_map<pid_t, TracedProcess> processes_;
   absl::flat_hash_set<pid_t> refused_;
   StackReader stack_reader_;
+  PythonWalker python_walker_;
+  bool has_seen_python_ = false;
   std::vector<Event> batch_;
   int awaited_stops_ = 0;
   uint64_t round_ = 0;

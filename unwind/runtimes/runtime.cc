@@ -2,6 +2,8 @@
 
 #include <initializer_list>
 
+#include "unwind/runtimes/python/python_runtime.h"
+
 namespace unspool {
 
 std::unique_ptr<RuntimeBinary> DetectRuntime(const std::shared_ptr<const ElfFile>& elf,
@@ -9,6 +11,7 @@ std::unique_ptr<RuntimeBinary> DetectRuntime(const std::shared_ptr<const ElfFile
   if (!elf->is_64_bit()) return nullptr;
   for (const auto detect : std::initializer_list<decltype(&DetectRuntime)>{
            // One line for each folder beside this file.
+           DetectPython,
        }) {
     if (auto runtime = detect(elf, log)) return runtime;
   }

@@ -16,6 +16,8 @@
 #include "base/memory_reader.h"
 #include "unwind/unwinder.h"
 
+struct python_process;
+
 namespace unspool {
 
 // A frame of the runtime's own. Frames are named at first sight, while their process lives.
@@ -58,6 +60,9 @@ class RuntimeProcess {
   // After each walk: it may splice its frames among the native ones, which are innermost first.
   virtual void Finish(const RuntimeSample& /*sample*/, std::vector<UnwoundFrame>& /*frames*/,
                       UnwindResult& /*result*/) {}
+
+  // For a sampler, if the frames are CPython's and so must be read at the instant.
+  virtual const python_process* python() const { return nullptr; }
 };
 
 class RuntimeBinary {

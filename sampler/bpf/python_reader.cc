@@ -1,0 +1,57 @@
+#include "sampler/bpf/python_reader.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include <utility>
+
+#include "base/status_macros.h"
+#include "sampler/bpf/python.skel.h"
+#include "sampler/bpf/sampler.skel.h"
+#include "sampler/refusals.h"
+
+namespace unspool {
+
+BpfPythonReader::BpfPythonReader(sampler_bpf& sampler)
+    : sampler_(sampler), program_(nullptr, python_bpf__destroy) {}
+
+absl::Status BpfPythonReader::Load() {
+  program_.reset(python_bpf__open());
+  if (program_ == nullptr) return ExplainBpfRefusal(errno);
+  const auto& ours = program_->maps;
+  const auto& theirs = sampler_.maps;
+  bpf_map__reuse_fd(ours.ring, bpf_map__fd(theirs.ring));
+  bpf_map__reuse_fd(ours.python_targets, bpf_map__fd(theirs.python_targets));
+  bpf_map__reuse_fd(ours.python_requests, bpf_map__fd(theirs.python_requests));
+  if (const int error = python_bpf__load(program_.get())) return ExplainBpfRefusal(-error);
+  const uint32_t only = 0;
+  const int program = bpf_program__fd(program_->progs.read_python);
+  if (bpf_map_update_elem(bpf_map__fd(theirs.python_program), &only, &program, BPF_ANY) != 0) {
+    return ExplainBpfRefusal(errno);
+  }
+  __atomic_store_n(&sampler_.bss->reads_python, 1, __ATOMIC_RELEASE);
+  return absl::OkStatus();
+}
+
+absl::Status BpfPythonReader::Add(pid_t pid, const python_process& python) {
+  if (!std::exchange(has_tried_loading_, true)) RETURN_IF_ERROR(Load());
+  const bpf_python_target target{python};
+  bpf_map_update_elem(bpf_map__fd(sampler_.maps.python_targets), &pid, &target, BPF_ANY);
+  return absl::OkStatus();
+}
+
+void BpfPythonReader::Remove(pid_t pid) {
+  bpf_map_delete_elem(bpf_map__fd(sampler_.maps.python_targets), &pid);
+}
+
+void AddToCodeBook(const bpf_python_code_record& record, PythonCodeBook& book) {
+  PythonCodeCopy copy{.minor = static_cast<int>(record.minor), .first_line = record.first_line};
+  const ByteSpan rooms[PYTHON_PARTS] = {record.name, record.file, record.lines};
+  for (size_t i = 0; i < PYTHON_PARTS; ++i) {
+    const auto& [size, copied, width] = record.parts[i];
+    copy.parts[i] = {Slice(rooms[i], 0, copied), width, copied == size};
+  }
+  book.Add(record.key, copy);
+}
+
+}  // namespace unspool

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <vector>
+
+#include "sampler/ptrace/prefetched_memory.h"
+#include "unwind/runtimes/python/code_book.h"
+#include "unwind/runtimes/python/layout.h"
+
+struct python_walk;
+
+namespace unspool {
+
+// Whether that interpreter is in the process now, and we may read it.
+bool HoldsPython(pid_t pid, const python_process& python);
+
+// Reads the Python frames of stopped threads.
+class PythonWalker {
+ public:
+  // What makes the next walk of one thread quick. It may be out of date.
+  struct Memo {
+    uint64_t thread_state = 0;
+    PrefetchedMemory::Footprint footprint;
+  };
+
+  PythonWalker();
+  ~PythonWalker();
+
+  // While the thread is stopped.
+  void Walk(const python_process& python, pid_t tid, uint64_t fs_base, Memo& memo);
+  // After it runs again: the frames, for RuntimeSample::captured.
+  std::vector<uint8_t> Finish(Memo& memo);
+
+ private:
+  void DescribeCode(pid_t tid, uint64_t key);
+
+  PrefetchedMemory memory_;
+  std::unique_ptr<python_walk> walk_;
+  std::vector<python_entry> entries_;
+  PythonCodeBook book_;
+};
+
+}  // namespace unspool

@@ -1,0 +1,158 @@
+#include "unwind/runtimes/python/python_runtime.h"
+
+#include "absl/container/flat_hash_map.h"
+#include "unwind/runtimes/python/capture.h"
+#include "unwind/runtimes/python/interleave.h"
+#include "unwind/runtimes/python/interpreter.h"
+#include "unwind/runtimes/python/source_scopes.h"
+#include "unwind/unwind_table.h"
+
+namespace unspool {
+namespace {
+
+// A process has no state of its own, since a code object's key means the same in all of them.
+class PythonBinary final : public RuntimeBinary {
+ public:
+  PythonBinary(std::shared_ptr<const ElfFile> elf, PythonInterpreter interpreter, RuntimeLog& log)
+      : elf_(std::move(elf)), interpreter_(std::move(interpreter)), log_(log) {}
+
+  std::string_view technology() const override { return "Python"; }
+  std::unique_ptr<RuntimeProcess> Attach(VirtualAddress load_base) override;
+
+  void Splice(const RuntimeSample& sample, std::vector<UnwoundFrame>& frames, UnwindResult& result);
+
+ private:
+  struct Function {
+    std::string name;
+    std::string file;
+    uint32_t first_line;
+  };
+
+  RuntimeFrameId Unknown() { return log_.AddFrame({.name = "[unknown Python]"}); }
+  RuntimeFrameId Name(const CapturedPythonEntry& entry, pid_t tid);
+  // Returns whether the outermost frames are missing.
+  bool GroupIntoCalls(pid_t tid);
+  void FindRoles(const std::vector<UnwoundFrame>& frames);
+
+  const std::shared_ptr<const ElfFile> elf_;
+  const PythonInterpreter interpreter_;
+  RuntimeLog& log_;
+  std::optional<InterpreterCode> code_;  // From the first sample that needs it.
+  SourceScopes scopes_;
+  absl::flat_hash_map<uint64_t, Function> functions_;                       // By key.
+  absl::flat_hash_map<std::pair<uint64_t, uint32_t>, RuntimeFrameId> ids_;  // By key and line.
+  // Of the sample at hand.
+  std::vector<CapturedPythonEntry> entries_;
+  std::vector<RuntimeFrameId> named_;
+  std::vector<EvalCall> calls_;
+  std::vector<InterpreterCode::Role> roles_;
+  PythonInterleaver interleaver_;
+};
+
+class PythonProcess final : public RuntimeProcess {
+ public:
+  PythonProcess(PythonBinary& binary, const python_process& unloaded, VirtualAddress load_base)
+      : binary_(binary), loaded_(unloaded) {
+    loaded_.runtime += load_base.value();
+    loaded_.code_type += load_base.value();
+  }
+
+  const python_process* python() const override { return &loaded_; }
+
+  void Finish(const RuntimeSample& sample, std::vector<UnwoundFrame>& frames,
+              UnwindResult& result) override {
+    binary_.Splice(sample, frames, result);
+  }
+
+ private:
+  PythonBinary& binary_;
+  python_process loaded_;
+};
+
+std::unique_ptr<RuntimeProcess> PythonBinary::Attach(VirtualAddress load_base) {
+  if (interpreter_.unloaded) {
+    return std::make_unique<PythonProcess>(*this, *interpreter_.unloaded, load_base);
+  }
+  log_.Notice("this Python (" + interpreter_.version +
+              ") shows native frames only: Python frames are read in CPython 3.9 to 3.14");
+  return nullptr;
+}
+
+RuntimeFrameId PythonBinary::Name(const CapturedPythonEntry& entry, pid_t tid) {
+  if (const auto id = ids_.find(std::pair(entry.value, entry.line)); id != ids_.end()) {
+    return id->second;
+  }
+  if (!entry.name.empty() && !functions_.contains(entry.value)) {
+    Function function{std::string(entry.name), std::string(entry.file), entry.first_line};
+    if (interpreter_.unloaded->layout.minor < 11) {  // A code object has only its last name.
+      function.name.insert(0, scopes_.Prefix(tid, function.file, entry.name, entry.first_line));
+    }
+    functions_.emplace(entry.value, std::move(function));
+  }
+  const auto found = functions_.find(entry.value);
+  if (found == functions_.end()) return Unknown();
+  const auto& [name, file, first_line] = found->second;
+  return ids_[{entry.value, entry.line}] = log_.AddFrame(
+             {.name = name, .file = file, .line = entry.line, .start_line = first_line});
+}
+
+bool PythonBinary::GroupIntoCalls(pid_t tid) {
+  calls_.clear();
+  named_.clear();
+  named_.reserve(entries_.size());  // The calls point into it.
+  size_t first = 0;
+  const auto end_call = [&](uint64_t anchor) {
+    if (first == named_.size()) return;  // It is being entered or left.
+    calls_.push_back({std::span(named_).subspan(first), VirtualAddress(anchor)});
+    first = named_.size();
+  };
+  for (const CapturedPythonEntry& entry : entries_) {
+    if (entry.kind == PYTHON_FRAME) {
+      named_.push_back(Name(entry, tid));
+      continue;
+    }
+    if (entry.kind == PYTHON_BROKEN) {
+      named_.resize(first);
+      named_.push_back(Unknown());
+    }
+    end_call(entry.value);
+  }
+  end_call(0);
+  const CapturedPythonEntry& last = entries_.back();
+  return last.kind == PYTHON_FRAME || (last.kind == PYTHON_BROKEN && last.value == 0);
+}
+
+void PythonBinary::FindRoles(const std::vector<UnwoundFrame>& frames) {
+  if (!code_) code_.emplace(elf_, interpreter_.eval_loop);
+  roles_.clear();
+  for (const UnwoundFrame& frame : frames) {
+    const CodeRegion* region = frame.region;
+    const bool is_ours =
+        region != nullptr && region->table != nullptr && &region->table->elf() == elf_.get();
+    roles_.push_back(is_ours ? code_->RoleOf(region->ToElf(frame.address))
+                             : InterpreterCode::Role::kOther);
+  }
+}
+
+void PythonBinary::Splice(const RuntimeSample& sample, std::vector<UnwoundFrame>& frames,
+                          UnwindResult& result) {
+  ParsePythonCapture(sample.captured, entries_);
+  if (entries_.empty()) return;
+  const bool is_cut = GroupIntoCalls(sample.tid);
+  FindRoles(frames);
+  const bool is_whole = result.end == StackEnd::kWhole;
+  frames.swap(interleaver_.Merge({frames, roles_, is_whole}, calls_,
+                                 is_cut ? Unknown() : RuntimeFrameId()));
+  if (is_cut && is_whole) result.end = StackEnd::kRuntimeFrame;
+}
+
+}  // namespace
+
+std::unique_ptr<RuntimeBinary> DetectPython(const std::shared_ptr<const ElfFile>& elf,
+                                            RuntimeLog& log) {
+  std::optional<PythonInterpreter> interpreter = PythonInterpreter::Find(*elf);
+  if (!interpreter) return nullptr;
+  return std::make_unique<PythonBinary>(elf, *std::move(interpreter), log);
+}
+
+}  // namespace unspool
