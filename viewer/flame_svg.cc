@@ -28,7 +28,9 @@ constexpr double kThinnestFrame = 0.1;
 constexpr char kMarkerColour[] = "#d5d8dc";
 
 std::string XmlText(const std::string& printable) {
-  return absl::StrReplaceAll(printable, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}});
+  // XML has no way to hold the last two.
+  return absl::StrReplaceAll(
+      printable, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\ufffe", "?"}, {"\uffff", "?"}});
 }
 
 // The same in every run, unlike absl::Hash, so that two graphs can be compared by eye.

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "formats/collapsed/syntax.h"
 #include "formats/import/limits.h"
 #include "formats/import/lines.h"
 #include "formats/import/stack_interner.h"
@@ -28,6 +29,21 @@ bool IsPlainlyFrame(std::string_view line) {
   std::string_view words = line;
   return ParseFrame(line) && std::ranges::any_of(TakeFirstWord(words), IsDigit) && !words.empty() &&
          !ParseAmount(TakeLastWord(words));
+}
+
+constexpr int kLinesToTry = 50;  // Past a title, or perf's own warnings.
+
+// Whatever their frames are named, collapsed stacks have separators, and a count on every line.
+bool StartsAsCollapsed(std::string_view text) {
+  bool has_separator = false;
+  LineReader lines(text);
+  for (std::optional<std::string_view> line;
+       lines.number() < kLinesToTry && (line = lines.Next());) {
+    if (line->empty() || IsCollapsedComment(*line)) continue;
+    if (!ParseAmount(TakeLastWord(*line))) return false;
+    has_separator = has_separator || line->find(';') != line->npos;
+  }
+  return has_separator;
 }
 
 class Reader {
@@ -173,10 +189,10 @@ class Reader {
 }  // namespace perf_script
 
 bool IsPerfScript(std::string_view text) {
-  constexpr int kLinesToTry = 50;  // Past a title, or perf's own warnings.
+  if (perf_script::StartsAsCollapsed(text)) return false;
   LineReader lines(text);
   std::string_view previous;
-  for (int tried = 0; tried < kLinesToTry;) {
+  for (int tried = 0; tried < perf_script::kLinesToTry;) {
     const std::optional<std::string_view> line = lines.Next();
     if (!line) break;
     if (line->empty() || perf_script::IsComment(*line)) continue;

@@ -33,6 +33,9 @@ class CpuprofileWriter {
         AddSample(profile_.samples.stack[i], repeats, profile_.samples.values[type_][i] * scale);
       }
     }
+    // speedscope gives the last sample no width, and here one may stand for much of the whole.
+    if (!counts && !runs.empty())
+      AddSample(profile_.samples.stack[runs.back().samples.back()], 1, 0);
     sink.Append(R"({"nodes":[)");
     for (size_t i = 0; i < nodes_.size(); ++i) sink.Append(NodeJson(i));
     sink.Append(absl::StrCat(R"(],"startTime":)", kStartTime, R"(,"endTime":)",

@@ -1,0 +1,7 @@
+#include "formats/pprof/pprof_reader.h"
+#include "tests/fuzz/read_checks.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  unspool::CheckRead(unspool::ReadPprof(unspool::FuzzedText(data, size)));
+  return 0;
+}

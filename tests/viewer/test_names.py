@@ -1,0 +1,129 @@
+"""--names, --app and --by module, for each language."""
+
+import pytest
+
+from support.answers import functions, refusal, stacks
+from support.pprof_files import Pprof
+
+EVERY_OPTION = "short,no-generics,fold-closures,no-args"
+SHORT = {
+    "github.com/acme/shop/cart.(*Service).Checkout": "cart.(*Service).Checkout",
+    "github.com/go-redis/redis/v8.(*Client).Do": "redis.(*Client).Do",
+    "net/http.(*conn).serve": "http.(*conn).serve",
+    "a/b.Map[a/c.Key,int]": "b.Map[c.Key,int]",
+    "org.springframework.web.servlet.DispatcherServlet.doDispatch": "DispatcherServlet.doDispatch",
+    "java/util/HashMap$Node.<init>": "HashMap$Node.<init>",
+    "<alloc::vec::Vec<T> as core::ops::drop::Drop>::drop": "<Vec<T> as Drop>::drop",
+    "shop::cart::Cart::total(std::string const&)": "Cart::total(string const&)",
+    "handle (/srv/app/views.py:12)": "handle (views.py:12)",
+    "libc.so.6+0x1a40": "libc.so.6+0x1a40",
+    "[truncated]": "[truncated]",
+}
+NO_GENERICS = {
+    "std::vector<std::pair<int, int> >::push_back(int)": "std::vector::push_back(int)",
+    "core::ptr::drop_in_place<alloc::string::String>": "core::ptr::drop_in_place",
+    "app::run::<fn() -> u8>": "app::run",
+    "<Vec<T> as Drop>::drop": "<Vec as Drop>::drop",
+    "slices.Sort[go.shape.[]int]": "slices.Sort",
+    "Box<T>::operator<(Box<T> const&)": "Box::operator<(Box const&)",
+    "Box<T>::operator<< <int>(int)": "Box::operator<<(int)",
+    "Box<T>::operator<=>(int)": "Box::operator<=>(int)",
+    "Box<T>::operator->()": "Box::operator->()",
+    "java.lang.Object.<init>": "java.lang.Object.<init>",
+    "<module> (a.py:1)": "<module> (a.py:1)",
+}
+FOLD_CLOSURES = {
+    "main.serve.func1": "main.serve",
+    "main.(*T).Run.func2.1": "main.(*T).Run",
+    "main.func1": "main.func1",
+    "com.acme.Shop.lambda$checkout$0": "com.acme.Shop.checkout",
+    "app::run::{{closure}}::{{closure}}": "app::run",
+    "app::run::{closure#0}": "app::run",
+    "run(int)::{lambda(char)#1}::operator()(char) const": "run(int)",
+    "run()::$_0::operator()() const": "run()",
+}
+NO_ARGS = {
+    "Cart::total(int, std::function<void (int)>) const": "Cart::total",
+    "Less::operator()(int, int) const": "Less::operator()",
+    "operator<(A, A)": "operator<",
+    "operator new(unsigned long)": "operator new",
+    "(anonymous namespace)::helper(int)": "(anonymous namespace)::helper",
+    "java.lang.String.indexOf(Ljava/lang/String;I)I": "java.lang.String.indexOf",
+    "app::run::h0123456789abcdef": "app::run",
+    "main.(*T).Run": "main.(*T).Run",
+    "handle (views.py:12)": "handle (views.py:12)",
+}
+TABLES = {"short": SHORT, "no-generics": NO_GENERICS, "fold-closures": FOLD_CLOSURES,
+          "no-args": NO_ARGS}
+
+
+def one_frame(name, file="", module=""):
+    profile = Pprof()
+    mapping = profile.mapping(module, 0, 99) if module else 0
+    return bytes(profile.sample([profile.location(name, file=file, mapping=mapping)], 1))
+
+
+@pytest.mark.parametrize("option, name", [(key, name) for key in TABLES for name in TABLES[key]])
+def test_name_options(option, name):
+    assert list(functions(one_frame(name), "--names", option)) == [TABLES[option][name]]
+
+
+def test_frames_whose_names_become_equal_merge():
+    text = "main;f<int>(int) 1\nmain;f<char>(char) 2\n"
+    assert stacks(text, "--names", EVERY_OPTION) == {"main;f": 3}
+
+
+def test_a_closure_joins_its_maker_but_recursion_stays():
+    text = "main.run;main.run.func1;x 1\nmain.run;main.run 2\n"
+    assert stacks(text, "--names", "fold-closures") == {"main.run;x": 1, "main.run;main.run": 2}
+
+
+def test_deeply_nested_and_unbalanced_names():
+    names = {"f" + "<a" * 20_000 + ">" * 20_000: "f", "g" + "(" * 20_000: "g" + "(" * 20_000}
+    for name, shown in names.items():
+        assert list(functions(one_frame(name), "--names", EVERY_OPTION)) == [shown]
+
+
+def test_an_unknown_option_lists_the_known():
+    assert "fold-closures" in refusal("a 1\n", "--names", "tiny")
+
+
+@pytest.mark.parametrize("name, file, module, is_app, package", [
+    ("shop::total(int)", "/src/shop.cc", "/opt/shop", True, "shop"),
+    ("std::sort<int*>(int*)", "/usr/include/c++/12/algo.h", "/opt/shop", False, "shop"),
+    ("malloc", "", "/usr/lib/x86_64-linux-gnu/libc.so.6", False, "libc.so.6"),
+    ("malloc", "", "", False, "[unknown]"),
+    ("vfs_read", "", "[kernel.kallsyms]", False, "[kernel]"),
+    ("ledger::post", "src/main.rs", "/opt/l", True, "ledger"),
+    ("serde::de::parse", "/h/.cargo/registry/src/serde/de.rs", "/opt/l", False, "serde"),
+    ("<alloc::vec::Vec<T> as core::ops::Drop>::drop", "", "", False, "alloc"),
+    ("github.com/acme/shop.Pay", "/src/pay.go", "", True, "github.com/acme/shop"),
+    ("github.com/lib/pq.Open", "/go/pkg/mod/pq@v1/a.go", "", False, "github.com/lib/pq"),
+    ("net/http.Serve", "", "", False, "net/http"),
+    ("com.acme.Shop.pay", "", "", True, "com.acme"),
+    ("java.util.HashMap.get", "", "", False, "java.util"),
+    ("pay (/srv/shop.py:3)", "", "", True, "shop.py"),
+    ("get", "/v/lib/python3.11/site-packages/flask/app.py", "", False, "flask"),
+    ("loads", "/usr/lib/python3.11/json/decoder.py", "", False, "json"),
+    ("pay", "file:///srv/shop.js", "", True, "shop.js"),
+    ("use", "file:///srv/node_modules/@koa/router/a.js", "", False, "@koa/router"),
+    ("emit", "node:events", "", False, "node"),
+])
+def test_whose_code_a_frame_is(name, file, module, is_app, package):
+    profile = one_frame(name, file, module)
+    assert list(functions(profile, "--app")) == [name] * is_app
+    assert list(functions(profile, "--by", "module")) == [package]
+
+
+def test_the_app_rule_can_be_overridden():
+    text = "java.lang.Thread.run;com.acme.A.f;org.apache.B.g;com.other.C.h 1\n"
+    assert stacks(text, "--app") == {"com.acme.A.f;com.other.C.h": 1}
+    assert stacks(text, "--app-include", "apache", "--app-exclude", r"^com\.other") == {
+        "com.acme.A.f;org.apache.B.g": 1}
+    assert stacks(text, "--app-exclude", ".", "--app-include", "acme") == {"com.acme.A.f": 1}
+
+
+def test_a_module_counts_once_in_a_stack():
+    text = "com.acme.A.f;java.util.L.each;com.acme.B.g 3\ncom.acme.A.f;java.util.L.each 1\n"
+    assert functions(text, "--by", "module", "--names", "short") == {
+        "com.acme": (3, 4), "java.util": (1, 4)}
