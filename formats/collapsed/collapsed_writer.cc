@@ -7,6 +7,7 @@
 #include "formats/display_name.h"
 #include "formats/import/amounts.h"
 #include "formats/import/lines.h"
+#include "formats/json/json.h"
 #include "formats/read_profile.h"
 #include "formats/units.h"
 
@@ -148,7 +149,8 @@ void WriteCollapsed(const Profile& profile, const WriteOptions& options, ByteSin
   std::string text;
   const std::vector<CollapsedLine> lines = SumLines(profile, tree, columns);
   // Readers drop an empty frame. One at the end keeps a file of `worker 1`, `worker 2` from being
-  // taken for a before/after pair, and one at the start keeps `#run` from being a comment.
+  // taken for a before/after pair, and one at the start keeps `#run` from being a comment, and
+  // `{"a"}` JSON.
   const bool looks_like_pair =
       columns.size() == 1 && std::ranges::all_of(lines, [&](const auto& line) {
         return EndsInNumber(profile, tree, line);
@@ -162,7 +164,7 @@ void WriteCollapsed(const Profile& profile, const WriteOptions& options, ByteSin
       text.append(text.empty() ? "" : ";").append(frames.back());
     }
     if (looks_like_pair) text += ';';
-    if (IsCollapsedComment(text)) text.insert(text.begin(), ';');
+    if (IsCollapsedComment(text) || JsonDocument::IsJson(text)) text.insert(text.begin(), ';');
     for (size_t column = 0; column < columns.size(); ++column) {
       absl::StrAppend(&text, " ", line.counts[column]);
     }

@@ -1,5 +1,6 @@
 #include "formats/import/unknown_file.h"
 
+#include "absl/strings/str_cat.h"
 #include "base/text.h"
 
 namespace unspool {
@@ -57,8 +58,10 @@ absl::Status RefuseKnownNonProfile(std::string_view bytes) {
     return absl::InvalidArgumentError(
         "it looks like UTF-16 with no byte order mark; save it as UTF-8");
   }
-  if (bytes.substr(0, 4096).find('\0') != bytes.npos) return UnknownFormatError();
-  return absl::OkStatus();
+  const size_t nul = bytes.substr(0, 4096).find('\0');
+  if (nul == bytes.npos) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      UnknownFormatError().message(), ". If it is meant as text, remove the NUL at byte ", nul));
 }
 
 absl::Status UnknownFormatError() {

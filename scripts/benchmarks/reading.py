@@ -18,7 +18,7 @@ def make_collapsed(bench: Bench, stacks: int) -> str:
 
 def peak_megabytes(bench: Bench, name: str) -> float:
     """The pages of the mapped file count too."""
-    with subprocess.Popen([bench.unspool, "top", name], cwd=bench.folder, stdout=subprocess.DEVNULL) as top:
+    with bench.start([bench.unspool, "top", name]) as top:
         return os.wait4(top.pid, 0)[2].ru_maxrss * 1024 / 1e6
 
 
@@ -43,6 +43,8 @@ def compare_with_pprof(bench: Bench) -> None:
     pprof = subprocess.check_output(["go", "tool", "-n", "pprof"], text=True).strip()
     ours, peer = bench.medians([partial(bench.run, [bench.unspool, "top", "big.pb.gz"]),
                                 partial(bench.run, [pprof, "-top", "big.pb.gz"], IS_ROOT)])
-    print_header("`top` of pprof, MB", "wall, s", "`go tool pprof -top`", "ratio", "CPU, s", "pprof's", "ratio")
+    print_header("`top` of pprof, MB", "wall, s", "`go tool pprof -top`", "ratio",
+                 "CPU, s", "pprof's", "ratio")
     print_row(megabytes(bench, "big.pb.gz"), f"{ours.wall:.2f}", f"{peer.wall:.2f}",
-              f"{peer.wall / ours.wall:.1f}", f"{ours.cpu:.2f}", f"{peer.cpu:.2f}", f"{peer.cpu / ours.cpu:.1f}")
+              f"{peer.wall / ours.wall:.1f}",
+              f"{ours.cpu:.2f}", f"{peer.cpu:.2f}", f"{peer.cpu / ours.cpu:.1f}")

@@ -70,6 +70,7 @@ def test_the_format_is_told_from_content_and_a_title_is_reported(kind, tmp_path)
     (b"Dear all,\nthe build is slow.\nIt took 12\nRegards\n", "unknown format"),
     (b'{"name": "package"}', "unknown format"),
     (b"\1\2\0\xff" * 9, "unknown format"),
+    (b"main;f\0g 1\n", "NUL at byte 6"),
     (CLEAN["collapsed"].encode("utf-16-le"), "UTF-16"),
     (CLEAN["collapsed"].encode("utf-16")[:-1], "cut off"),
     (gzip.compress(CLEAN["perf"].encode())[:-9], "gzip data is cut off"),
