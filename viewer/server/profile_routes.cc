@@ -52,8 +52,9 @@ HttpReply AnswerExample(OpenProfiles& profiles) {
                                      [] { return ParseProfile(kExampleBefore); });
   const size_t after = profiles.Add("example-after.spool", SourceAccess::kExample,
                                     [] { return ParseProfile(kExampleAfter); });
-  return {CatalogColumns(profiles.Names(),
-                         absl::StrFormat("file=%d&baseline=%d&view=compare&raw=1", after, before))};
+  return {CatalogColumns(
+      profiles.Names(),
+      absl::StrFormat("file=%d&baseline=%d&view=compare&raw=1&widths=before", after, before))};
 }
 
 }  // namespace

@@ -4,7 +4,7 @@ import type { Analysis } from '../model/analysis';
 import { formatExact, formatShare, formatValue, printable } from '../model/format';
 import { ROOT } from '../model/tree';
 import { keysWithCost } from '../model/weights';
-import { Name } from '../views/columns';
+import { FunctionName } from '../views/columns';
 import { type Session, showFunction } from '../views/session';
 import { Menu } from '../widgets/menu';
 
@@ -19,7 +19,7 @@ export function StatusBar({ session }: { session: Session }) {
     <footer>
       {selected >= 0 && (
         <>
-          <Name text={names.text[selected]} />
+          <FunctionName names={names} nameKey={selected} />
           <Figure analysis={analysis} label="self" value={functions.self[selected]} />
           <Figure analysis={analysis} label="total" value={functions.total[selected]} />
           <button class="link" onClick={() => showFunction(session, selected, 'callers')}>

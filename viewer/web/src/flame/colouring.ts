@@ -2,6 +2,7 @@
 import { FRAME_KINDS, type Profile } from '../data/profile';
 import type { Comparison } from '../model/comparison';
 import type { GraphNode } from '../model/graph';
+import { heftOf } from '../model/heft';
 import { sumBy } from '../model/selection';
 import { frameOf, type Tree } from '../model/tree';
 import type { Measure } from '../model/weights';
@@ -64,24 +65,10 @@ function shaded(tree: Tree, theme: Theme, hueOfFrame: (frame: number) => number 
       : tint(theme, hueOfFrame(frameOf(tree, treeNode).frame), SHADES[key % SHADES.length]);
 }
 
-const rankings = new WeakMap<Profile, number[]>();
-
 /** By their area in the unfiltered graph, so that a module keeps its colour under any filter. */
 function rankModules(profile: Profile): number[] {
-  let ranked = rankings.get(profile);
-  if (!ranked) {
-    const { stacks, frames, samples, types, defaultType, modules } = profile;
-    const totals = sumBy(types[defaultType].values, samples.stack, stacks.frame.length);
-    const areas = new Float64Array(modules.length);
-    for (let stack = totals.length - 1; stack >= 0; stack--) {
-      if (stacks.parent[stack] >= 0) totals[stacks.parent[stack]] += totals[stack];
-      areas[frames.module[stacks.frame[stack]]] += Math.abs(totals[stack]);
-    }
-    ranked = [...modules.keys()]
-      .filter((module) => modules[module])
-      .sort((a, b) => areas[b] - areas[a])
-      .slice(0, MODULE_HUES.length);
-    rankings.set(profile, ranked);
-  }
-  return ranked;
+  const { frames, modules } = profile;
+  const areas = sumBy(heftOf(profile).frames, frames.module, modules.length);
+  const named = [...modules.keys()].filter((module) => modules[module]);
+  return named.sort((a, b) => areas[b] - areas[a]).slice(0, MODULE_HUES.length);
 }

@@ -10,6 +10,8 @@ import { paint, Viewport } from './paint';
 import type { Picture } from './picture';
 import { Tooltip } from './tooltip';
 
+const TRUNK_IN_SIGHT = 3;
+
 interface FlameGraphProps {
   label: string;
   picture: Picture;
@@ -46,9 +48,18 @@ export function FlameGraph({
     [picture, layout, viewport, selected],
   );
 
+  // A runtime's start-up frames can fill the screen, so the first sight is of where the graph forks.
+  const hasAppeared = useRef(false);
   useLayoutEffect(() => {
-    if (scroller.current) setOffset(reveal(scroller.current, top.level, icicle));
-  }, [top.level, icicle]);
+    if (!scroller.current || width === 0) return;
+    if (!hasAppeared.current && top.key < 0 && layout.trunkEnd * ROW_HEIGHT > height / 2) {
+      setOffset(
+        scrollTo(scroller.current, (layout.trunkEnd - TRUNK_IN_SIGHT) * ROW_HEIGHT, icicle),
+      );
+    } else setOffset(reveal(scroller.current, top.level, icicle));
+    hasAppeared.current = true;
+    // eslint-disable-next-line react-hooks/exhaustive-deps -- A resize or a filter keeps the place.
+  }, [top.level, icicle, width === 0]);
 
   const origin = () => scroller.current?.getBoundingClientRect() ?? { x: 0, y: 0 };
   const nodeAt = ({ x, y }: { x: number; y: number }) =>
@@ -126,6 +137,10 @@ function reveal(scroller: HTMLElement, level: number, icicle: boolean): number {
   if (edge < offset || edge + ROW_HEIGHT > offset + scroller.clientHeight) {
     offset = Math.max(0, edge - scroller.clientHeight / 3);
   }
+  return scrollTo(scroller, offset, icicle);
+}
+
+function scrollTo(scroller: HTMLElement, offset: number, icicle: boolean): number {
   // A reversed column scrolls from zero at its bottom into the negative.
   scroller.scrollTop = icicle ? offset : -offset;
   return Math.abs(scroller.scrollTop);

@@ -39,6 +39,12 @@ export class Layout {
     return this.complete ? this.rows.length : this.graph.tree.maxDepth + 1;
   }
 
+  /** The last row in which one frame still takes nearly the whole width. */
+  get trunkEnd(): number {
+    const fork = this.rows.findIndex((row) => !row.some((box) => box.width >= 0.98 * this.width));
+    return (fork < 0 ? this.rows.length : fork) - 1;
+  }
+
   /** Left to right. */
   row(level: number): Box[] {
     while (!this.complete && level >= this.rows.length) {

@@ -70,7 +70,11 @@ function describe(analysis: Analysis, node: GraphNode): string {
   const { profile, frame } = frameOf(analysis.tree, node.treeNode);
   const { frames, functions, files, modules } = profile;
   const file = functions.file[frames.function[frame]];
-  return [modules[frames.module[frame]], FRAME_KINDS[frames.kind[frame]], files[file]]
+  return [
+    modules[frames.module[frame]],
+    FRAME_KINDS[frames.kind[frame]],
+    files[file]?.split('/').slice(-2).join('/'),
+  ]
     .filter(Boolean)
     .join(' · ');
 }

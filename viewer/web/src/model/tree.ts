@@ -1,5 +1,6 @@
 // The stacks of one or two profiles, merged by a key that the caller gives each frame.
 import type { Profile } from '../data/profile';
+import { heftOf } from './heft';
 
 /** The key of a frame that is left out: what lay above and below it is joined. */
 export const HIDDEN = -1;
@@ -18,7 +19,7 @@ export interface Tree {
   key: Int32Array;
   end: Int32Array;
   depth: Int32Array;
-  /** The first stack that ends in each node. A profile's stacks count on from the one before. */
+  /** The heaviest stack that ends in each node. A profile's stacks count on from the one before. */
   stack: Int32Array;
   /** By the same numbers. */
   nodeOfStack: Int32Array;
@@ -35,9 +36,9 @@ export function buildTree(
   const merger = new Merger(stackCount + 1);
   const nodeOfStack = new Int32Array(stackCount);
   let first = 0;
-  profiles.forEach(({ stacks }, i) => {
-    merger.addStacks(stacks, keysOfFrames[i], foldedFrames[i], first, nodeOfStack);
-    first += stacks.frame.length;
+  profiles.forEach((profile, i) => {
+    merger.addStacks(profile, keysOfFrames[i], foldedFrames[i], first, nodeOfStack);
+    first += profile.stacks.frame.length;
   });
   return { profiles, keyCount, nodeOfStack, ...renumber(merger, nodeOfStack) };
 }
@@ -73,17 +74,21 @@ class Merger {
   }
 
   addStacks(
-    stacks: Profile['stacks'],
+    profile: Profile,
     keys: Int32Array,
     folded: Int32Array | undefined,
     first: number,
     nodes: Int32Array,
   ): void {
+    const { stacks } = profile;
+    const heft = heftOf(profile).stacks;
     for (let i = 0; i < stacks.frame.length; i++) {
       const parent = stacks.parent[i] < 0 ? ROOT : nodes[first + stacks.parent[i]];
       const key = keys[stacks.frame[i]];
       const vanishes = key === HIDDEN || (folded?.[stacks.frame[i]] && key === this.key[parent]);
-      nodes[first + i] = vanishes ? parent : this.child(parent, key, first + i);
+      const node = (nodes[first + i] = vanishes ? parent : this.child(parent, key, first + i));
+      const rival = this.stack[node] - first;
+      if (!vanishes && rival >= 0 && heft[i] > heft[rival]) this.stack[node] = first + i;
     }
   }
 

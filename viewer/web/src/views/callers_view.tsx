@@ -7,7 +7,7 @@ import { type Neighbour, neighbours } from '../model/neighbours';
 import { useShortcuts } from '../widgets/hooks';
 import { Message } from '../widgets/message';
 import { Table } from '../widgets/table';
-import { costColumn, functionColumn, Name } from './columns';
+import { costColumn, functionColumn, FunctionName } from './columns';
 import { GraphPane, Legend, useColouring, usePicture } from './graph_pane';
 import { passesSearch, type Session, showFunction, subjectOf } from './session';
 
@@ -30,7 +30,7 @@ export function CallersView({ session }: { session: Session }) {
     <>
       <div class="bar">
         <h2>
-          <Name text={names.text[subject]} />
+          <FunctionName names={names} nameKey={subject} />
         </h2>
         <Legend colouring={colouring} />
       </div>

@@ -1,6 +1,7 @@
 // The cells and columns that the tables share.
 import type { Analysis, Side } from '../model/analysis';
 import { formatExact, formatShare, formatValue, printable } from '../model/format';
+import type { Names } from '../model/names';
 import type { Costs } from '../model/weights';
 import type { Column } from '../widgets/table';
 
@@ -42,13 +43,16 @@ export function selfAndTotal(side: Side, costs: Costs): Column<number>[] {
   ];
 }
 
-export function Name({ text }: { text: string }) {
-  const shown = printable(text);
+export function Name({ text, whole = text }: { text: string; whole?: string }) {
   return (
-    <span class="code" title={shown}>
-      {shown}
+    <span class="code" title={printable(whole)}>
+      {printable(text)}
     </span>
   );
+}
+
+export function FunctionName({ names, nameKey }: { names: Names; nameKey: number }) {
+  return <Name text={names.abridged(nameKey)} whole={names.text[nameKey]} />;
 }
 
 export function functionColumn<Row>(
@@ -60,7 +64,7 @@ export function functionColumn<Row>(
     title,
     width: NAME_WIDTH,
     sortId: 'name',
-    cell: (row) => <Name text={names.text[keyOf(row)]} />,
+    cell: (row) => <FunctionName names={names} nameKey={keyOf(row)} />,
   };
 }
 

@@ -53,7 +53,6 @@ function Changes({ session, before }: { session: Session; before: Side }) {
       <div class="bar">
         <BaselineChoice session={session} />
         <Totals before={before} after={analysis} />
-        <div class="trailing" />
         {unitsAgree && (
           <Toggle
             on={normalised}
@@ -63,6 +62,10 @@ function Changes({ session, before }: { session: Session; before: Side }) {
             Normalise
           </Toggle>
         )}
+      </div>
+      <div class="bar">
+        <ShapeControls session={session} picture={picture} />
+        <Legend colouring={colouring} />
         <Segments
           label="Change in"
           value={measure}
@@ -81,10 +84,6 @@ function Changes({ session, before }: { session: Session; before: Side }) {
           ]}
           onChange={(widths) => update({ widths })}
         />
-      </div>
-      <div class="bar">
-        <ShapeControls session={session} picture={picture} />
-        <Legend colouring={colouring} />
       </div>
       <GraphPane
         session={session}

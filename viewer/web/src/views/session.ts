@@ -3,6 +3,7 @@ import type { Catalog } from '../data/backend';
 import type { Picture } from '../flame/picture';
 import type { Theme } from '../flame/theme';
 import type { Analysis } from '../model/analysis';
+import { heaviestFirst, keysWithCost } from '../model/weights';
 import type { Update } from '../state/use_view_state';
 import type { ViewState } from '../state/view_state';
 
@@ -35,11 +36,14 @@ export function showFunction(session: Session, key: number, view: 'source' | 'ca
   if (key >= 0) session.update({ ...selecting(session, key), view });
 }
 
-/** For the views of one function: the selected one, or else the one with most cost of its own. */
-export function subjectOf({ analysis, selected }: Session): number {
+/** For the views of one function: the selected one, or else the costliest, a `preferred` if any is. */
+export function subjectOf(
+  { analysis, selected }: Session,
+  preferred: (key: number) => boolean = () => true,
+): number {
   if (selected >= 0) return selected;
-  const { self } = analysis.functions;
-  return self.reduce((best, cost, key) => (Math.abs(cost) > Math.abs(self[best]) ? key : best), 0);
+  const keys = heaviestFirst(keysWithCost(analysis.functions), analysis.functions, 'self');
+  return keys.find(preferred) ?? keys.at(0) ?? 0;
 }
 
 /** Whether a function passes the search, which filters every table. */

@@ -8,12 +8,12 @@ import { useLoaded } from '../state/use_loaded';
 import { Select } from '../widgets/controls';
 import { Loading, Message } from '../widgets/message';
 import { Table } from '../widgets/table';
-import { costColumn, Name, NAME_WIDTH } from './columns';
+import { costColumn, FunctionName, NAME_WIDTH } from './columns';
 import { type Session, subjectOf } from './session';
 
 export function SourceView({ session }: { session: Session }) {
   const { analysis, state } = session;
-  const subject = subjectOf(session);
+  const subject = subjectOf(session, (key) => analysis.names.isAppSource(key));
   const places = useMemo(() => definitions(analysis, subject), [analysis, subject]);
   const place = places.find(({ file }) => `${file}` === state.source) ?? places.at(0);
   if (place)
@@ -29,9 +29,9 @@ export function SourceView({ session }: { session: Session }) {
   return (
     <Message title="No source file is known">
       <p>
-        The profile does not say where <Name text={analysis.names.text[subject]} /> is defined.
-        Native code needs debug information (<code>-g</code>) for that. Double-click another frame
-        or row to see its source.
+        The profile does not say where <FunctionName names={analysis.names} nameKey={subject} /> is
+        defined. Native code needs debug information (<code>-g</code>) for that. Double-click
+        another frame or row to see its source.
       </p>
     </Message>
   );
@@ -73,7 +73,7 @@ function Listing({ session, subject, places, place }: ListingProps) {
     <>
       <div class="bar">
         <h2>
-          <Name text={analysis.names.text[subject]} />
+          <FunctionName names={analysis.names} nameKey={subject} />
         </h2>
         {places.length > 1 ? (
           <Select

@@ -2,7 +2,7 @@ import { useMemo, useState } from 'preact/hooks';
 import type { Graph, GraphNode } from '../model/graph';
 import { outline, type OutlineRow } from '../model/outline';
 import { type Column, Table } from '../widgets/table';
-import { costColumn, moduleColumn, Name, NAME_WIDTH } from './columns';
+import { costColumn, moduleColumn, FunctionName, NAME_WIDTH } from './columns';
 import { InvertToggle, useWholeGraph } from './graph_pane';
 import { selectFunction, type Session, showFunction } from './session';
 
@@ -55,7 +55,7 @@ export function TreeView({ session }: { session: Session }) {
               setOpen(node, !open);
             }}
           />
-          <Name text={names.text[node.key]} />
+          <FunctionName names={names} nameKey={node.key} />
         </>
       );
     },

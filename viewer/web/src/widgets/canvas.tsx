@@ -14,9 +14,11 @@ export function Canvas({ width, height, draw }: Size & { draw: Draw }) {
   useLayoutEffect(() => {
     const context = ref.current?.getContext('2d');
     if (!context || columns === 0 || rows === 0) return;
-    context.reset();
+    context.clearRect(0, 0, columns, rows);
+    context.save();
     context.scale(ratio, ratio);
     draw(context, (x) => Math.round(x * ratio) / ratio);
+    context.restore();
   }, [draw, columns, rows, ratio]);
   const style = { width: columns / ratio, height: rows / ratio };
   return <canvas ref={ref} width={columns} height={rows} style={style} />;

@@ -1,0 +1,36 @@
+// How much each stack and frame weighs in the whole profile, whatever is selected. It settles what
+// should not change with the filters: a module's colour, and the frame that a merged node stands for.
+import type { Profile } from '../data/profile';
+
+export interface Heft {
+  stacks: Float32Array;
+  frames: Float64Array;
+}
+
+const known = new WeakMap<Profile, Heft>();
+
+export function heftOf(profile: Profile): Heft {
+  const heft = known.get(profile) ?? measure(profile);
+  known.set(profile, heft);
+  return heft;
+}
+
+function measure({
+  stacks: { parent, frame },
+  frames,
+  samples,
+  types,
+  defaultType,
+}: Profile): Heft {
+  const { values } = types[defaultType];
+  const ofStack = new Float32Array(frame.length);
+  const ofFrame = new Float64Array(frames.line.length);
+  for (let i = 0; i < values.length; i++) {
+    if (samples.stack[i] >= 0) ofStack[samples.stack[i]] += Math.abs(values[i]);
+  }
+  for (let stack = frame.length - 1; stack >= 0; stack--) {
+    if (parent[stack] >= 0) ofStack[parent[stack]] += ofStack[stack];
+    ofFrame[frame[stack]] += ofStack[stack];
+  }
+  return { stacks: ofStack, frames: ofFrame };
+}
