@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 
+#include "unwind/runtimes/hotspot/hotspot.h"
 #include "unwind/runtimes/python/python_runtime.h"
 
 namespace unspool {
@@ -11,6 +12,7 @@ std::unique_ptr<RuntimeBinary> DetectRuntime(const std::shared_ptr<const ElfFile
   if (!elf->is_64_bit()) return nullptr;
   for (const auto detect : std::initializer_list<decltype(&DetectRuntime)>{
            // One line for each folder beside this file.
+           DetectHotSpot,
            DetectPython,
        }) {
     if (auto runtime = detect(elf, log)) return runtime;

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
+#include "unwind/runtimes/hotspot/encodings.h"
+#include "unwind/runtimes/hotspot/vm.h"
+#include "unwind/runtimes/runtime.h"
+
+namespace unspool::hotspot {
+
+// The bytecode index of a method that is being entered or left.
+inline constexpr int32_t kEntryIndex = -1;
+
+class JavaMethod {
+ public:
+  // From a `Method*`. Nothing unless every link on the way to its names is sound.
+  static std::optional<JavaMethod> Read(const Vm& vm, VirtualAddress address);
+
+  // Empty in a native method.
+  VirtualRange bytecodes() const { return bytecodes_; }
+  RuntimeFrameId FrameAt(int32_t bytecode_index, FrameKind kind, RuntimeLog& log);
+
+ private:
+  friend class Methods;
+
+  // A word that changes when the method is freed or replaced.
+  struct Witness {
+    VirtualAddress address;
+    uint64_t value = 0;
+  };
+
+  std::string name_;
+  std::string file_;
+  VirtualRange bytecodes_;
+  LineTable lines_;
+  std::array<Witness, 2> witnesses_;
+  bool is_unloadable_ = true;
+  Sighting sighting_;
+  absl::flat_hash_map<std::pair<int32_t, FrameKind>, RuntimeFrameId> frames_;
+};
+
+// One JVM's methods, by address.
+class Methods {
+ public:
+  // The method that was there at the time of the sample, or null. It lasts until the next call.
+  JavaMethod* Find(const Vm& vm, VirtualAddress address);
+
+ private:
+  static bool IsUnchanged(const Vm& vm, JavaMethod& method);
+
+  absl::node_hash_map<VirtualAddress, JavaMethod> methods_;
+};
+
+}  // namespace unspool::hotspot

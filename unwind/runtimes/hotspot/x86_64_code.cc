@@ -1,0 +1,61 @@
+#include "unwind/runtimes/hotspot/x86_64_code.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <string>
+
+namespace unspool::hotspot {
+namespace {
+
+// The two encodings of `mov rbp, rsp`.
+constexpr std::string_view kLoadRbp = "\x48\x8b\xec";
+constexpr std::string_view kCopyToRbp = "\x48\x89\xe5";
+
+bool StartsWithAny(std::string_view code, std::initializer_list<std::string_view> patterns) {
+  return std::any_of(patterns.begin(), patterns.end(),
+                     [&](std::string_view pattern) { return code.starts_with(pattern); });
+}
+
+std::optional<size_t> FindPushBeforeMove(ByteSpan code, const std::string& pushes) {
+  const size_t offset = std::min(AsText(code).find(pushes + std::string(kLoadRbp)),
+                                 AsText(code).find(pushes + std::string(kCopyToRbp)));
+  if (offset == std::string_view::npos) return std::nullopt;
+  return offset + pushes.size() - 1;
+}
+
+}  // namespace
+
+std::optional<size_t> FindRecordPush(ByteSpan code) { return FindPushBeforeMove(code, "\x55"); }
+
+std::optional<size_t> FindInterpreterRecordPush(ByteSpan code) {
+  return FindPushBeforeMove(code, "\x50\x55");
+}
+
+bool EndsWithCall(ByteSpan code) {
+  const size_t size = code.size();
+  return size >= 5 &&
+         (code[size - 5] == 0xe8 || (code[size - 2] == 0xff && (code[size - 1] & 0xf8) == 0xd0));
+}
+
+bool IsAboutToReturn(ByteSpan code) {
+  constexpr std::string_view kVzeroupper = "\xc5\xf8\x77";
+  constexpr std::string_view kClearRax = "\x48\x33\xc0";
+  std::string_view rest = AsText(code);
+  while (StartsWithAny(rest, {kVzeroupper, kClearRax})) rest.remove_prefix(kClearRax.size());
+  return rest.starts_with('\xc3');
+}
+
+bool HasOnlyRecord(ByteSpan code, bool is_in_prologue) {
+  constexpr std::string_view kPopRbp = "\x5d";
+  constexpr std::string_view kLowerRspByByte = "\x48\x83\xec";
+  constexpr std::string_view kLowerRspByWord = "\x48\x81\xec";
+  if (!is_in_prologue) return AsText(code).starts_with(kPopRbp);
+  return StartsWithAny(AsText(code), {kLoadRbp, kCopyToRbp, kLowerRspByByte, kLowerRspByWord});
+}
+
+bool IsAboutToStoreRbp(ByteSpan code) {
+  // With no offset, with a short one and with a long one.
+  return StartsWithAny(AsText(code), {"\x48\x89\x2c\x24", "\x48\x89\x6c\x24", "\x48\x89\xac\x24"});
+}
+
+}  // namespace unspool::hotspot
