@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "sampler/refusals.h"
 
 namespace unspool {
 namespace {
@@ -117,6 +121,7 @@ StackEnd Pipeline::WalkUserStack(const Event& event, const SampleEvent& sample,
 
 UnwindResult Pipeline::Unwind(const Event& event, const SampleEvent& sample,
                               KnownProcess& process) {
+  NoteClosedMemory(event, process);
   sample.stack.ListPieces(pieces_);
   const Snapshot snapshot{sample.registers, pieces_, sample.frame_pointer_chain, sample.goroutine};
   const SampledThreadMemory memory(event.pid, event.tid);
@@ -132,6 +137,23 @@ UnwindResult Pipeline::Unwind(const Event& event, const SampleEvent& sample,
     if (runtime.process != nullptr) runtime.process->Finish(view, frames_, result);
   }
   return result;
+}
+
+void Pipeline::NoteClosedMemory(const Event& event, KnownProcess& process) {
+  if (process.runtimes.empty() || std::exchange(process.has_probed_memory, true)) return;
+  // Permission is checked before the address.
+  ProcessMemory(event.tid).Read<uint8_t>(VirtualAddress());
+  const int error = errno;
+  if (error != EPERM && error != EACCES && error != ENOSYS) return;
+  for (const AttachedRuntime& runtime : process.runtimes) {
+    if (runtime.process == nullptr) continue;
+    if (runtime.process->python() != nullptr && source_.traits().name == "bpf") continue;
+    log_.Notice(absl::StrFormat(
+        "the memory of a %s process may not be read: %s. Until then its frames are named only "
+        "from its perf map; for one, %s",
+        runtime.binary->technology(), ExplainReadRefusal(error, event.pid).message(),
+        runtime.binary->perf_map_advice()));
+  }
 }
 
 StackId Pipeline::Intern(const Event& event, const SampleEvent& sample, KnownProcess& process,

@@ -33,6 +33,7 @@ class Pipeline {
   void ProcessSample(const Event& event, const SampleEvent& sample);
   StackEnd WalkUserStack(const Event& event, const SampleEvent& sample, KnownProcess& process);
   UnwindResult Unwind(const Event& event, const SampleEvent& sample, KnownProcess& process);
+  void NoteClosedMemory(const Event& event, KnownProcess& process);
   StackId Intern(const Event& event, const SampleEvent& sample, KnownProcess& process,
                  StackEnd end);
   RuntimeFrameId NameGeneratedCode(const Event& event, KnownProcess& process,

@@ -33,6 +33,7 @@ struct KnownProcess {
   absl::flat_hash_map<pid_t, KnownThread> threads;
   std::vector<AttachedRuntime> runtimes;
   bool has_announced_python = false;
+  bool has_probed_memory = false;
   JitNames jit_names;
   Time began;  // Zero if we did not see it.
   // Until it is first seen in user space, its user registers may be the previous program's.

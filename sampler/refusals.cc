@@ -40,6 +40,28 @@ std::string OwnPathForShell() {
   return "'" + absl::StrReplaceAll(path, {{"'", "'\\''"}}) + "'";
 }
 
+// For a call that takes the right to trace.
+absl::Status ExplainTracingCall(std::string_view call, int error, pid_t pid) {
+  const bool is_privileged = HasCapability(CAP_SYS_PTRACE);
+  if (!is_privileged && access(ProcessPath(pid, "exe").c_str(), F_OK) != 0) {
+    return ExplainTargetRefusal(pid);
+  }
+  const int64_t scope = ReadSysctl("kernel/yama/ptrace_scope").value_or(0);
+  const bool is_child = ReadStatusNumber(pid, "PPid") == getpid();
+  if (scope == 3) {
+    return absl::PermissionDeniedError(
+        "kernel.yama.ptrace_scope is 3, which forbids all tracing until a restart");
+  }
+  if (!is_privileged && scope > (is_child ? 1 : 0)) {
+    return absl::PermissionDeniedError(absl::StrFormat(
+        "kernel.yama.ptrace_scope is %d, which forbids tracing this process; use sudo, or lift it "
+        "with: sudo sysctl kernel.yama.ptrace_scope=%d",
+        scope, is_child ? 1 : 0));
+  }
+  if (MayBeFiltered(error)) return SeccompRefusal(call, "--cap-add SYS_PTRACE");
+  return UnexplainedRefusal(call, error);
+}
+
 }  // namespace
 
 absl::Status ExplainPerfRefusal(int error) {
@@ -83,24 +105,11 @@ absl::Status ExplainPtraceRefusal(int error, pid_t pid) {
         "process %d is already traced by %d, and can have one tracer only; end that one first", pid,
         tracer));
   }
-  const bool is_privileged = HasCapability(CAP_SYS_PTRACE);
-  if (!is_privileged && access(ProcessPath(pid, "exe").c_str(), F_OK) != 0) {
-    return ExplainTargetRefusal(pid);
-  }
-  const int64_t scope = ReadSysctl("kernel/yama/ptrace_scope").value_or(0);
-  const bool is_child = ReadStatusNumber(pid, "PPid") == getpid();
-  if (scope == 3) {
-    return absl::PermissionDeniedError(
-        "kernel.yama.ptrace_scope is 3, which forbids all tracing until a restart");
-  }
-  if (!is_privileged && scope > (is_child ? 1 : 0)) {
-    return absl::PermissionDeniedError(absl::StrFormat(
-        "kernel.yama.ptrace_scope is %d, which forbids tracing this process; use sudo, or lift it "
-        "with: sudo sysctl kernel.yama.ptrace_scope=%d",
-        scope, is_child ? 1 : 0));
-  }
-  if (MayBeFiltered(error)) return SeccompRefusal("ptrace", "--cap-add SYS_PTRACE");
-  return UnexplainedRefusal("ptrace", error);
+  return ExplainTracingCall("ptrace", error, pid);
+}
+
+absl::Status ExplainReadRefusal(int error, pid_t pid) {
+  return ExplainTracingCall("process_vm_readv", error, pid);
 }
 
 absl::Status ExplainTargetRefusal(pid_t pid) {

@@ -11,6 +11,7 @@ namespace unspool {
 absl::Status ExplainPerfRefusal(int error);
 absl::Status ExplainBpfRefusal(int error);
 absl::Status ExplainPtraceRefusal(int error, pid_t pid);
+absl::Status ExplainReadRefusal(int error, pid_t pid);  // Of its memory.
 // Perf events work, but not on this process; or, for 0, not on whole CPUs.
 absl::Status ExplainTargetRefusal(pid_t pid);
 absl::Status ExplainDescriptorShortage(const Target& target, size_t descriptors_per_thread);

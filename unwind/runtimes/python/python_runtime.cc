@@ -5,6 +5,7 @@
 #include "unwind/runtimes/python/interleave.h"
 #include "unwind/runtimes/python/interpreter.h"
 #include "unwind/runtimes/python/source_scopes.h"
+#include "unwind/runtimes/python/x86_64_trampolines.h"
 #include "unwind/unwind_table.h"
 
 namespace unspool {
@@ -17,8 +18,14 @@ class PythonBinary final : public RuntimeBinary {
       : elf_(std::move(elf)), interpreter_(std::move(interpreter)), log_(log) {}
 
   std::string_view technology() const override { return "Python"; }
+  std::string_view perf_map_advice() const override {
+    return "run Python 3.12 or later with -X perf";
+  }
   std::unique_ptr<RuntimeProcess> Attach(VirtualAddress load_base) override;
 
+  FrameStepper* stepper() {
+    return interpreter_.unloaded->layout.minor >= 12 ? &trampolines_ : nullptr;
+  }
   void Splice(const RuntimeSample& sample, std::vector<UnwoundFrame>& frames, UnwindResult& result);
 
  private:
@@ -32,12 +39,15 @@ class PythonBinary final : public RuntimeBinary {
   RuntimeFrameId Name(const CapturedPythonEntry& entry, pid_t tid);
   // Returns whether the outermost frames are missing.
   bool GroupIntoCalls(pid_t tid);
-  void FindRoles(const std::vector<UnwoundFrame>& frames);
+  InterpreterCode::Role RoleOf(const UnwoundFrame& frame);
 
   const std::shared_ptr<const ElfFile> elf_;
   const PythonInterpreter interpreter_;
   RuntimeLog& log_;
   std::optional<InterpreterCode> code_;  // From the first sample that needs it.
+  PerfTrampolines trampolines_{[this](const UnwoundFrame& frame) {
+    return RoleOf(frame) == InterpreterCode::Role::kEvalLoop;
+  }};
   SourceScopes scopes_;
   absl::flat_hash_map<uint64_t, Function> functions_;                       // By key.
   absl::flat_hash_map<std::pair<uint64_t, uint32_t>, RuntimeFrameId> ids_;  // By key and line.
@@ -59,6 +69,7 @@ class PythonProcess final : public RuntimeProcess {
 
   const python_process* python() const override { return &loaded_; }
 
+  FrameStepper* Begin(const RuntimeSample& /*sample*/) override { return binary_.stepper(); }
   void Finish(const RuntimeSample& sample, std::vector<UnwoundFrame>& frames,
               UnwindResult& result) override {
     binary_.Splice(sample, frames, result);
@@ -122,16 +133,13 @@ bool PythonBinary::GroupIntoCalls(pid_t tid) {
   return last.kind == PYTHON_FRAME || (last.kind == PYTHON_BROKEN && last.value == 0);
 }
 
-void PythonBinary::FindRoles(const std::vector<UnwoundFrame>& frames) {
-  if (!code_) code_.emplace(elf_, interpreter_.eval_loop);
-  roles_.clear();
-  for (const UnwoundFrame& frame : frames) {
-    const CodeRegion* region = frame.region;
-    const bool is_ours =
-        region != nullptr && region->table != nullptr && &region->table->elf() == elf_.get();
-    roles_.push_back(is_ours ? code_->RoleOf(region->ToElf(frame.address))
-                             : InterpreterCode::Role::kOther);
+InterpreterCode::Role PythonBinary::RoleOf(const UnwoundFrame& frame) {
+  const CodeRegion* region = frame.region;
+  if (region == nullptr || region->table == nullptr || &region->table->elf() != elf_.get()) {
+    return InterpreterCode::Role::kOther;
   }
+  if (!code_) code_.emplace(elf_, interpreter_.eval_loop);
+  return code_->RoleOf(region->ToElf(frame.address));
 }
 
 void PythonBinary::Splice(const RuntimeSample& sample, std::vector<UnwoundFrame>& frames,
@@ -139,7 +147,8 @@ void PythonBinary::Splice(const RuntimeSample& sample, std::vector<UnwoundFrame>
   ParsePythonCapture(sample.captured, entries_);
   if (entries_.empty()) return;
   const bool is_cut = GroupIntoCalls(sample.tid);
-  FindRoles(frames);
+  roles_.clear();
+  for (const UnwoundFrame& frame : frames) roles_.push_back(RoleOf(frame));
   const bool is_whole = result.end == StackEnd::kWhole;
   frames.swap(interleaver_.Merge({frames, roles_, is_whole}, calls_,
                                  is_cut ? Unknown() : RuntimeFrameId()));
