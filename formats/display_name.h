@@ -7,6 +7,8 @@
 namespace unspool {
 
 inline constexpr std::string_view kUnknownName = "[unknown]";
+// The module of a script engine's own functions, in a format that names no binaries.
+inline constexpr std::string_view kBuiltInModulePath = "[built-in]";
 
 // The frame's function. For an address that was never named, `libfoo.so+0x1a40` with the offset in
 // the file, or the bare address if no module is known.

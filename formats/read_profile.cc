@@ -103,8 +103,9 @@ absl::StatusOr<LoadedProfile> ReadProfile(const std::string& path) {
 absl::StatusOr<LoadedProfile> ParseProfile(std::string_view bytes) {
   // pprof's own gzip is often wrapped in another, by hand or by a web server.
   ByteBuffer inflated;
+  const size_t limit = MaxInflatedBytes(bytes.size());
   for (int layers = 0; layers < 2 && IsGzip(bytes); ++layers) {
-    ASSIGN_OR_RETURN(inflated, Gunzip(bytes));
+    ASSIGN_OR_RETURN(inflated, Gunzip(bytes, limit));
     bytes = inflated.view();
   }
   ASSIGN_OR_RETURN(LoadedProfile loaded, ParseUncompressed(bytes));

@@ -4,6 +4,7 @@
 #include <gnu/lib-names.h>
 
 #include "base/file.h"
+#include "formats/display_name.h"
 #include "viewer/names/dotted.h"
 #include "viewer/names/scan.h"
 #include "viewer/names/scoped.h"
@@ -23,16 +24,16 @@ bool IsDependencyFile(std::string_view file) {
 
 bool IsSystemModule(std::string_view path) {
   const std::string_view file = Basename(path);
-  const bool is_library = file.ends_with(".so") || Contains(file, ".so.");
+  const bool is_library = EndsWithAny(file, {".so", ".dylib"}) || Contains(file, ".so.");
   const bool is_installed =
       StartsWithAny(path, {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/local/lib/"}) ||
       IsDependencyFile(path);
   const bool is_runtime =
-      StartsWithAny(
-          file, {"python2", "python3", "libpython", "libnode.", "libjvm.", "libjava.", "libjli.",
-                 "libnio.", "libnet.", "libzip.", "libc.so", "libc-", "libm.so", "libpthread",
-                 "ld-", "libstdc++", "libc++", "libgcc_s", "libsystem_"}) ||
-      IsAnyOf(file, {"python", "node", "nodejs", "java", kVdsoModulePath});
+      StartsWithAny(file, {"python2",   "python3", "libpython", "libnode.",   "libjvm.",
+                           "libjava.",  "libjli.", "libnio.",   "libnet.",    "libzip.",
+                           "libc.so",   "libc-",   "libm.so",   "libpthread", "ld-",
+                           "libstdc++", "libc++",  "libgcc_s",  "libsystem_", "libdyld."}) ||
+      IsAnyOf(file, {"python", "node", "nodejs", "java", kVdsoModulePath, kBuiltInModulePath});
   return (is_library && is_installed) || is_runtime;
 }
 

@@ -12,14 +12,7 @@ namespace unspool {
 // growing it copies none of them.
 class ByteBuffer {
  public:
-  absl::Status Resize(size_t size) {
-    char* grown = static_cast<char*>(std::realloc(data_.get(), size + 1));
-    if (grown == nullptr) return absl::ResourceExhaustedError("there is no memory to hold it");
-    std::ignore = data_.release();
-    data_.reset(grown);
-    size_ = size;
-    return absl::OkStatus();
-  }
+  absl::Status Resize(size_t size);
 
   char* data() { return data_.get(); }
   size_t size() const { return size_; }

@@ -32,13 +32,13 @@ absl::StatusOr<ByteBuffer> ReadStream(int fd) {
 
 bool IsGzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 
-absl::StatusOr<ByteBuffer> Gunzip(std::string_view bytes) {
+absl::StatusOr<ByteBuffer> Gunzip(std::string_view bytes, size_t limit) {
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
       libdeflate_alloc_decompressor(), &libdeflate_free_decompressor);
   // A member that does not fit must be started again, so the guesses are generous.
   constexpr size_t kGrowth = 32;
   ByteBuffer buffer;
-  RETURN_IF_ERROR(buffer.Resize(std::min(kGrowth * bytes.size(), kMaxInflatedBytes)));
+  RETURN_IF_ERROR(buffer.Resize(std::min(kGrowth * bytes.size(), limit)));
   size_t used = 0;
   while (IsGzip(bytes)) {
     size_t consumed = 0;
@@ -51,10 +51,10 @@ absl::StatusOr<ByteBuffer> Gunzip(std::string_view bytes) {
       used += produced;
     } else if (result != LIBDEFLATE_INSUFFICIENT_SPACE) {
       return absl::DataLossError("its gzip data is cut off or damaged");
-    } else if (buffer.size() == kMaxInflatedBytes) {
-      return InflatedTooLargeError();
+    } else if (buffer.size() == limit) {
+      return InflatedTooLargeError(limit);
     } else {
-      RETURN_IF_ERROR(buffer.Resize(std::min(kGrowth * buffer.size(), kMaxInflatedBytes)));
+      RETURN_IF_ERROR(buffer.Resize(std::min(kGrowth * buffer.size(), limit)));
     }
   }
   RETURN_IF_ERROR(buffer.Resize(used));

@@ -14,8 +14,8 @@ inline constexpr std::string_view kUtf8ByteOrderMark = "\xef\xbb\xbf";
 absl::StatusOr<ByteBuffer> ReadStream(int fd);
 
 bool IsGzip(std::string_view bytes);
-// Joins the members of a file that has several.
-absl::StatusOr<ByteBuffer> Gunzip(std::string_view bytes);
+// Joins the members of a file that has several. Fails if they exceed `limit` bytes.
+absl::StatusOr<ByteBuffer> Gunzip(std::string_view bytes, size_t limit);
 
 // Whether the bytes start with a byte order mark of UTF-16.
 bool IsUtf16(std::string_view bytes);

@@ -1,5 +1,7 @@
 #include "formats/import/limits.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 
 namespace unspool {
@@ -11,12 +13,18 @@ absl::Status PastLimit(const char* what, size_t limit, const char* rest) {
 
 }  // namespace
 
+size_t MaxInflatedBytes(size_t compressed_bytes) {
+  constexpr size_t kMostTimes = 250;
+  return std::clamp(kMostTimes * compressed_bytes, size_t{256} << 20, size_t{2} << 30);
+}
+
 absl::Status InputTooLargeError() {
   return PastLimit("it is larger than", kMaxInputBytes >> 30, " GiB; split it into several files");
 }
 
-absl::Status InflatedTooLargeError() {
-  return PastLimit("it decompresses to more than", kMaxInflatedBytes >> 30, " GiB");
+absl::Status InflatedTooLargeError(size_t limit) {
+  return PastLimit("it decompresses to more than", limit >> 20,
+                   " MiB for a file of its size; if you trust it, gunzip it first");
 }
 
 absl::Status StackTooDeepError() {

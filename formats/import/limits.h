@@ -9,7 +9,6 @@
 namespace unspool {
 
 inline constexpr size_t kMaxInputBytes = size_t{4} << 30;
-inline constexpr size_t kMaxInflatedBytes = size_t{2} << 30;
 inline constexpr size_t kMaxImportedDepth = 1'000'000;  // Frames in one stack.
 inline constexpr size_t kMaxStackNodes = 100'000'000;   // In the tree of all stacks.
 inline constexpr size_t kMaxInlinedDepth = 4'096;       // Functions at one address.
@@ -17,8 +16,11 @@ inline constexpr size_t kMaxSampleTypes = 256;
 // The oldest .cpuprofile layout nests two levels for each frame.
 inline constexpr size_t kMaxJsonNesting = 20'000;
 
+// How much a gzipped file may hold. It grows with the file, so a small one cannot take gigabytes.
+size_t MaxInflatedBytes(size_t compressed_bytes);
+
 absl::Status InputTooLargeError();
-absl::Status InflatedTooLargeError();
+absl::Status InflatedTooLargeError(size_t limit);
 absl::Status StackTooDeepError();
 absl::Status InliningTooDeepError();
 absl::Status NestingTooDeepError();

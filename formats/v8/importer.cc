@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "formats/display_name.h"
 #include "formats/units.h"
 
 namespace unspool::v8 {
@@ -63,11 +64,24 @@ StackId Importer::AtLine(StackId stack, uint32_t line) {
   return builder_.AddStack(node.parent, builder_.AddFrame(frame));
 }
 
+// Where scripts have URLs, a function without one is the engine's own.
+void Importer::GroupBuiltIns() {
+  Profile& profile = loaded_.profile;
+  const auto is_script = [](const Frame& frame) { return frame.kind == FrameKind::kJit; };
+  if (std::ranges::none_of(profile.frames, is_script)) return;
+  const ModuleId module = profile.modules.Add({.path = builder_.AddString(kBuiltInModulePath)});
+  for (Frame& frame : profile.frames) {
+    const bool is_known = profile.strings[profile.functions[frame.function].name] != kUnknownName;
+    if (!is_script(frame) && is_known) frame.module = module;
+  }
+}
+
 LoadedProfile Importer::Finish() {
   if (undefined_ > 0) {
     loaded_.warnings.push_back(absl::StrCat("the file does not define the stack of ", undefined_,
                                             " of its samples; they count as [unknown]"));
   }
+  GroupBuiltIns();
   timeline_.Apply(loaded_.profile);
   return std::move(loaded_);
 }

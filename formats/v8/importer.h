@@ -39,6 +39,7 @@ class Importer {
 
  private:
   StackId AtLine(StackId stack, uint32_t line);
+  void GroupBuiltIns();
 
   LoadedProfile loaded_;
   ProfileBuilder builder_{loaded_.profile};

@@ -100,6 +100,10 @@ def test_a_stack_at_the_limit_of_depth_is_read_and_written(tmp_path):
     assert "limit of 1000000 frames" in refusal(f"f;{stack} 1\n")
 
 
+def test_the_limit_on_decompressed_size():
+    assert "more than the limit of 256 MiB" in refusal(gzip.compress(b"a 1\n" * 2**20) * 65)
+
+
 def test_other_limits(tmp_path):
     assert "limit of 20000 levels" in refusal('{"a":' + "[" * 30_000 + "]" * 30_000 + "}")
     events = "".join(f"app 1 1.0: event{i}:\n" for i in range(300))

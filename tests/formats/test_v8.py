@@ -54,6 +54,13 @@ def test_hit_counts_stand_in_for_missing_samples():
     assert stacks(profile) == {"main": 9}
 
 
+def test_functions_with_no_url_are_the_engines():
+    nodes = [node(2, "main", children=[3]), {"id": 3, "callFrame": {"functionName": "readdir"}}]
+    profile = cpuprofile(nodes=nodes, samples=[3])
+    assert stacks(profile, "--app") == {"main": 1}
+    assert functions(profile, "--by", "module") == {"[built-in]": (1, 1), "a.js": (0, 1)}
+
+
 def test_an_inspectors_reply():
     assert stacks({"id": 3, "result": {"profile": cpuprofile()}}) == stacks(cpuprofile())
 
