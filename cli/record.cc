@@ -80,6 +80,9 @@ absl::Status RecordRun::Prepare(const sigset_t& command_mask) {
     ASSIGN_OR_RETURN(command_, Command::Fork(options_.command, command_mask,
                                              options_.as_root ? std::nullopt : user));
     recorder.plan.target.pids = {command_->pid()};
+    recorder.plan.expects_python = std::ranges::any_of(options_.command, [](std::string_view word) {
+      return word.find("py") != std::string_view::npos;  // python3, pytest, app.py
+    });
   }
   ASSIGN_OR_RETURN(outputs_, RecordOutputs::Open(options_, user));
   recorder.log = outputs_->log_options();

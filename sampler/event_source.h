@@ -19,6 +19,7 @@ struct SamplingPlan {
   int64_t frequency = 999;               // Samples in a second of a thread's CPU time.
   std::optional<Counter> extra_counter;  // Sampled beside the clock.
   bool starts_at_exec = false;           // For a command: at its first instruction, not at Start().
+  bool expects_python = false;  // A guess, which only moves some loading ahead of the start.
 
   Duration period() const { return Duration(std::chrono::seconds(1)) / frequency; }
 };

@@ -54,11 +54,13 @@ absl::StatusOr<BpfProgram> LoadProgram(const SamplingPlan& plan) {
 
 class BpfSource final : public EventSource {
  public:
-  BpfSource(BpfProgram program, std::unique_ptr<PerfEventSet> events, EventQueue& queue)
+  BpfSource(BpfProgram program, std::unique_ptr<PerfEventSet> events, EventQueue& queue,
+            bool expects_python)
       : program_(std::move(program)),
         events_(std::move(events)),
         queue_(queue),
-        reader_(ring_buffer__new(ring(), OnRecord, this, nullptr), ring_buffer__free) {}
+        reader_(ring_buffer__new(ring(), OnRecord, this, nullptr), ring_buffer__free),
+        python_(*program_, expects_python) {}
 
   bool has_reader() const { return reader_ != nullptr; }
 
@@ -167,8 +169,8 @@ class BpfSource final : public EventSource {
   std::vector<PartialSample> partials_;  // By CPU.
   std::vector<Event> batch_;
   PythonCodeBook code_book_;
-  int64_t unfinished_samples_ = 0;     // The ring had no room for their Python frames.
-  BpfPythonReader python_{*program_};  // The pipeline's thread has this one.
+  int64_t unfinished_samples_ = 0;  // The ring had no room for their Python frames.
+  BpfPythonReader python_;          // The pipeline's thread has this one.
 };
 
 }  // namespace
@@ -178,7 +180,8 @@ absl::StatusOr<std::unique_ptr<EventSource>> OpenBpfSource(const SamplingPlan& p
   ASSIGN_OR_RETURN(BpfProgram program, LoadProgram(plan));
   ASSIGN_OR_RETURN(auto events,
                    PerfEventSet::Open(plan, bpf_program__fd(program->progs.take_sample)));
-  auto source = std::make_unique<BpfSource>(std::move(program), std::move(events), queue);
+  auto source = std::make_unique<BpfSource>(std::move(program), std::move(events), queue,
+                                            plan.expects_python);
   if (!source->has_reader()) return ErrnoError("cannot map the BPF ring");
   return source;
 }

@@ -3,8 +3,6 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-#include <utility>
-
 #include "base/status_macros.h"
 #include "sampler/bpf/python.skel.h"
 #include "sampler/bpf/sampler.skel.h"
@@ -12,8 +10,10 @@
 
 namespace unspool {
 
-BpfPythonReader::BpfPythonReader(sampler_bpf& sampler)
-    : sampler_(sampler), program_(nullptr, python_bpf__destroy) {}
+BpfPythonReader::BpfPythonReader(sampler_bpf& sampler, bool loads_at_once)
+    : sampler_(sampler), program_(nullptr, python_bpf__destroy) {
+  if (loads_at_once) loaded_ = Load();
+}
 
 absl::Status BpfPythonReader::Load() {
   program_.reset(python_bpf__open());
@@ -34,7 +34,8 @@ absl::Status BpfPythonReader::Load() {
 }
 
 absl::Status BpfPythonReader::Add(pid_t pid, const python_process& python) {
-  if (!std::exchange(has_tried_loading_, true)) RETURN_IF_ERROR(Load());
+  if (!loaded_) loaded_ = Load();
+  RETURN_IF_ERROR(*loaded_);
   const bpf_python_target target{python};
   bpf_map_update_elem(bpf_map__fd(sampler_.maps.python_targets), &pid, &target, BPF_ANY);
   return absl::OkStatus();

@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 #include <memory>
-#include <vector>
+#include <optional>
 
 #include "absl/status/status.h"
 #include "sampler/bpf/python_records.h"
@@ -18,9 +18,10 @@ namespace unspool {
 // uses it.
 class BpfPythonReader {
  public:
-  explicit BpfPythonReader(sampler_bpf& sampler);
+  // Loading takes some 10 ms, in which a new process would go without its frames.
+  BpfPythonReader(sampler_bpf& sampler, bool loads_at_once);
 
-  // The first call loads the program. If that fails, only the first says so.
+  // It loads the program if need be.
   absl::Status Add(pid_t pid, const python_process& python);
   void Remove(pid_t pid);
 
@@ -29,7 +30,7 @@ class BpfPythonReader {
 
   sampler_bpf& sampler_;
   std::unique_ptr<python_bpf, void (*)(python_bpf*)> program_;
-  bool has_tried_loading_ = false;
+  std::optional<absl::Status> loaded_;
 };
 
 void AddToCodeBook(const bpf_python_code_record& record, PythonCodeBook& book);

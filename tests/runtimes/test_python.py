@@ -47,7 +47,7 @@ def built(source, flags):
 @pytest.fixture(autouse=True)
 def programs(folder):
     shutil.copytree(SOURCES, folder, dirs_exist_ok=True)
-    shutil.copy(built("native.c", "-shared -fPIC"), folder / "native.so")
+    shutil.copy(built("native.c", "-shared -fPIC"), folder / "libnative.so")
     folder.chmod(0o777)
 
 

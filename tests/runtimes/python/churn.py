@@ -1,9 +1,8 @@
 """Makes functions that differ only in name, each in the memory of the one before."""
 
-import ctypes
 import time
 
-native = ctypes.CDLL("./native.so")
+from native import library as native
 
 
 def main():

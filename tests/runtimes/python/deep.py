@@ -1,12 +1,13 @@
-import ctypes
 import sys
+
+from native import library as native
 
 
 def descend(levels):
     if levels > 1:
         descend(levels - 1)
     else:
-        ctypes.CDLL("./native.so").burn(300)
+        native.burn(300)
 
 
 sys.setrecursionlimit(100_000)

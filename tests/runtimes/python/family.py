@@ -1,11 +1,11 @@
 """Forks, runs other programs and becomes one. Each of those prints who traces it."""
 
-import ctypes
 import os
 import subprocess
 import sys
 
-native = ctypes.CDLL("./native.so")
+from native import library as native
+
 TELL_TRACER = ["grep", "TracerPid", "/proc/self/status"]
 
 

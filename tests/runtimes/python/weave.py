@@ -5,7 +5,7 @@ import ctypes
 import sys
 import threading
 
-native = ctypes.CDLL("./native.so")
+from native import library as native
 
 
 def größe_測定():
