@@ -33,6 +33,20 @@ foreach(script ${scripts})
     LABELS end-to-end TIMEOUT 900 ENVIRONMENT UNSPOOL=$<TARGET_FILE:unspool>)
 endforeach()
 
+# The page's tests stand beside its source, where Node finds the packages that they and lint need.
+set(web ${PROJECT_SOURCE_DIR}/viewer/web)
+add_custom_command(
+  OUTPUT ${web}/node_modules/.package-lock.json
+  COMMAND ${NPM} ci --prefer-offline --loglevel=error
+  WORKING_DIRECTORY ${web}
+  DEPENDS ${web}/package-lock.json)
+add_custom_target(web_tools ALL DEPENDS ${web}/node_modules/.package-lock.json)
+foreach(kind unit browser)
+  add_test(NAME web_${kind} COMMAND ${NPM} test -- tests/${kind} WORKING_DIRECTORY ${web})
+  set_tests_properties(web_${kind} PROPERTIES
+    LABELS end-to-end TIMEOUT 900 ENVIRONMENT UNSPOOL=$<TARGET_FILE:unspool>)
+endforeach()
+
 # Benchmarks: benchmarks/<folder>_<name>_benchmark.cc links unspool_<folder>. Built on request.
 file(GLOB sources CONFIGURE_DEPENDS benchmarks/*_benchmark.cc)
 foreach(source ${sources})

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import reading
 import recording
 import samplers
+import viewer
 from bench import Bench
 
 SUITES: dict[str, Callable[[Bench], None]] = {
@@ -17,6 +18,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "slowdown": samplers.measure_slowdown,
     "read": reading.measure_growth,
     "read-pprof": reading.compare_with_pprof,
+    "viewer": viewer.compare_with_speedscope,
 }
 
 

@@ -15,12 +15,22 @@ const SIZE_STEPS = [
   [1, 'B'],
 ] as const;
 
+/** Counts that a file gave with fractions, as in formats/units.h. */
+const PARTS_PER_COUNT: Partial<Record<string, number>> = {
+  thousandths: 1e3,
+  millionths: 1e6,
+  billionths: 1e9,
+};
+
+const fractional = new Intl.NumberFormat('en-US', { maximumFractionDigits: 3 });
 const grouped = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
 
 export function formatValue(value: number, unit: string): string {
   const nanoseconds = TIME_UNITS[unit];
   if (value === 0) return '0';
   if (nanoseconds) return scaled(value * nanoseconds, DURATION_STEPS);
+  const parts = PARTS_PER_COUNT[unit];
+  if (parts) return fractional.format(value / parts);
   return unit === 'bytes' ? scaled(value, SIZE_STEPS) : grouped.format(value);
 }
 

@@ -1,0 +1,27 @@
+"""How fast the viewer opens and responds, in headless Chromium without a GPU."""
+
+import json
+import subprocess
+
+from bench import ROOT, Bench, print_header, print_row
+
+STEPS = ["open", "hover", "zoom", "zoom out", "search", "invert", "range"]
+# speedscope is spared the larger file.
+STACKS_AND_PEER = [(150_000, ["--peer"]), (1_000_000, [])]
+
+
+def compare_with_speedscope(bench: Bench) -> None:
+    print_header("stacks", "speedscope opens, ms", *(f"{step}, ms" for step in STEPS))
+    profile, once, timed = (bench.folder / n for n in ["big.folded", "once.folded", "big.cpuprofile"])
+    for stacks, peer in STACKS_AND_PEER:
+        bench.run(["python3", "big_profile.py", str(stacks)])
+        (bench.folder / "stdout").rename(profile)
+        # Selecting a range takes times. A .cpuprofile has one for each count.
+        with profile.open() as lines, once.open("w") as out:
+            out.writelines(line.rpartition(" ")[0] + " 1\n" for line in lines)
+        bench.run([bench.unspool, "convert", str(once), "-o", str(timed)])
+        script = ROOT / "viewer" / "web" / "benchmarks" / "browser.js"
+        command = ["node", str(script), str(bench.runs), str(profile), str(timed), *peer]
+        medians = json.loads(subprocess.check_output(command))
+        print_row(f"{stacks:,}", *(f"{medians[step]:.0f}" if step in medians else "-"
+                                   for step in ["speedscope", *STEPS]))

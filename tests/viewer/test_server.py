@@ -1,0 +1,156 @@
+"""`unspool view` and `record --open` as processes, and what their server refuses."""
+
+import contextlib
+import http.client
+import os
+import re
+import signal
+import socket
+import subprocess
+from urllib.parse import urlsplit
+
+import pytest
+from support.harness import UNSPOOL, unspool
+
+
+class Server:
+    def __init__(self, process, url):
+        self.process = process
+        self.url = url
+        self.port = urlsplit(url).port
+        self.root = urlsplit(url).path
+
+    def ask(self, path, method="GET", body=None, **headers):
+        """A path without a leading slash follows the token."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+            headers = {name.replace("_", "-"): value for name, value in headers.items()}
+            connection.request(method, path if path[:1] == "/" else self.root + path, body, headers)
+            reply = connection.getresponse()
+            return reply.status, reply.read(), reply.headers
+
+
+@contextlib.contextmanager
+def running(*arguments, url_on="stdout", **options):
+    with subprocess.Popen([UNSPOOL, *map(str, arguments)], text=True,
+                          **{url_on: subprocess.PIPE}, **options) as process:
+        try:
+            yield Server(process, re.search(r"http://\S+", getattr(process, url_on).readline())[0])
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def profile(tmp_path):
+    (tmp_path / "a.folded").write_text("main;work 3\n")
+    return tmp_path / "a.folded"
+
+
+@pytest.fixture
+def server(profile):
+    with running("view", "--no-open", profile) as started:
+        yield started
+
+
+@pytest.fixture
+def fake_browser(tmp_path):
+    """An environment whose xdg-open writes its argument to the pipe `opened`."""
+    os.mkfifo(tmp_path / "opened")
+    (tmp_path / "xdg-open").write_text(f'#!/bin/sh\necho "$1" >{tmp_path}/opened\n')
+    (tmp_path / "xdg-open").chmod(0o755)
+    return os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+
+
+def test_the_page_is_small_and_has_a_strict_policy(server):
+    status, page, headers = server.ask("")
+    assert status == 200 and len(page) <= 200_000
+    policy = re.search(rb'Content-Security-Policy" content="([^"]*)', page)[1]
+    assert b"default-src 'none'" in policy and b"unsafe" not in policy
+    assert headers["Content-Security-Policy"] == "frame-ancestors 'none'"
+
+
+def test_it_listens_on_loopback_alone(server):
+    with open("/proc/net/tcp") as table:
+        listening = [row[1] for row in map(str.split, table) if row[3] == "0A"]
+    assert [a for a in listening if a.endswith(f":{server.port:04X}")] == [f"0100007F:{server.port:04X}"]
+
+
+def test_each_run_has_its_own_token(server, profile):
+    assert re.fullmatch("/[0-9a-f]{32}/", server.root)
+    with running("view", "--no-open", profile) as other:
+        for path in ["/", "/profiles/0", server.root[:-2] + "/", other.root + "profiles/0"]:
+            assert server.ask(path)[0] == 403
+
+
+def test_other_hosts_and_origins_are_refused(server):
+    assert server.ask("profiles", Host="localhost:9", Origin="http://localhost:9")[0] == 200
+    for host in ["example.test", "localhost.example.test", "127.0.0.1.example.test:80", ""]:
+        assert server.ask("profiles", Host=host)[0] == 403
+    for origin in ["http://example.test", "null", "http://127.0.0.1:9"]:
+        assert server.ask("profiles", "POST", b"a 1", Origin=origin)[0] == 403
+    assert server.ask("profiles/1")[0] == 404
+
+
+def test_a_path_reaches_no_file(server, profile):
+    for path in ["a.folded", "../a.folded", "profiles/0/sources/0", "profiles/0/sources/-1",
+                 f"profiles/0/sources/{profile}", "profiles/" + "9" * 30, "profiles/0/"]:
+        assert server.ask(path)[0] == 404, path
+
+
+def test_only_text_in_a_regular_file_is_source(tmp_path):
+    (tmp_path / "text.py").write_text("first line\n")
+    (tmp_path / "binary.py").write_bytes(b"\0")
+    os.mkfifo(tmp_path / "pipe.py")
+    (tmp_path / "a.folded").write_text("f (text.py:1);g (binary.py:1);h (pipe.py:1) 1\n")
+    with running("view", "--no-open", "a.folded", cwd=tmp_path) as server:
+        text, binary, pipe = (server.ask(f"profiles/0/sources/{i}") for i in range(3))
+    assert f"{tmp_path}/text.pyfirst line\n".encode() in text[1]
+    assert binary[:2] == (400, b"binary.py is not text")
+    assert pipe[0] != 200
+
+
+def test_an_upload_past_the_limit_is_refused_before_it_is_sent(server):
+    status, message, _ = server.ask("profiles", "POST", Content_Length=str(2**30 + 1))
+    assert (status, message) == (413, b"an upload may be 1 GiB at most")
+
+
+def test_a_chunked_upload_is_read(server):
+    assert server.ask("profiles?name=b%20c", "POST", iter([b"top;lea", b"f 1\n"]))[0] == 200
+    assert b"a.foldedb c" in server.ask("profiles")[1]
+    assert b"topleaf" in server.ask("profiles/1")[1]
+
+
+def test_bad_and_silent_clients_hold_nobody_up(server):
+    address = ("127.0.0.1", server.port)
+    with socket.create_connection(address), socket.create_connection(address) as garbled:
+        garbled.sendall(b"\x16\x03\x01 no request\r\n\r\n")
+        assert garbled.recv(12) == b"HTTP/1.1 400"
+        assert server.ask("profiles/0")[0] == 200
+
+
+def test_mistakes_are_errors_at_the_prompt(server, tmp_path, profile):
+    (tmp_path / "letter.txt").write_text("Dear reader\n")
+    for arguments, message in [([tmp_path / "none"], "No such file"),
+                               ([profile, tmp_path / "letter.txt"], "letter.txt"),
+                               (["--port", 70000], "65535"),
+                               (["--port", server.port, profile], "already in use")]:
+        ran = unspool("view", "--no-open", *arguments, status=2)
+        assert message in ran.stderr and ran.stdout == ""
+
+
+def test_view_opens_a_browser_and_ends_on_interrupt(profile, fake_browser, tmp_path):
+    with profile.open() as piped, running("view", "-", env=fake_browser, stdin=piped) as server:
+        assert (tmp_path / "opened").read_text() == server.url + "\n"
+        assert b"mainwork" in server.ask("profiles/0")[1]
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait() == 0
+
+
+def test_record_open_serves_and_keeps_the_status(fake_browser, tmp_path):
+    script = "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; exit 7"
+    with running("--open", "-q", "-o", tmp_path / "a.svg", "sh", "-c", script,
+                 url_on="stderr", env=fake_browser) as server:
+        assert (tmp_path / "opened").read_text() == server.url + "\n"
+        (tmp_path / "served.spool").write_bytes(server.ask("profiles/0/spool")[1])
+        server.process.terminate()
+        assert server.process.wait() == 7
+    assert "__libc_start_main" in unspool("top", "--from", "1ms", tmp_path / "served.spool").stdout

@@ -1,0 +1,82 @@
+import { describe, expect, test } from 'vitest';
+import { AFTER, BEFORE, type Cost, scratchFile } from '../support/files';
+import { unspool } from '../support/programs';
+import { exact, MODES, saved, served, show, Viewer } from '../support/viewer';
+
+const GRAPH = 'Flame graph of changes';
+
+interface Change {
+  name: string;
+  before: Cost;
+  after: Cost;
+  change: number;
+}
+
+describe.each(MODES)('%s', (mode) => {
+  test('the table is that of unspool diff', async () => {
+    const viewer = await Viewer.open(
+      mode === 'served' ? await served([BEFORE, AFTER]) : saved('diff', BEFORE, AFTER),
+    );
+    await viewer.tab('Compare').click();
+    await viewer.labelled('Totals').waitFor();
+    await viewer.tick('Names', 'no-generics');
+    for (const [title, measure] of [
+      ['Self', 'self'],
+      ['Total', 'total'],
+    ] as const) {
+      await viewer.labelled('Change in').getByText(title).click();
+      const report = unspool(
+        'diff',
+        BEFORE,
+        AFTER,
+        '--json',
+        `--sort=${measure}`,
+        '--names=no-generics',
+      );
+      const { functions } = JSON.parse(report) as { functions: Change[] };
+      const rows = new Map((await viewer.rows('Biggest changes')).map((row) => [row[3], row]));
+      expect([...rows.keys()][0]).toBe(functions[0].name);
+      for (const { name, before, after, change } of functions) {
+        const [points, ...values] = rows.get(name) ?? [];
+        expect(values.slice(0, 2).map(exact)).toEqual([before[measure], after[measure]]);
+        expect(Math.abs(exact(points.replace('−', '-')) - change)).toBeLessThan(0.0051);
+      }
+    }
+  });
+
+  test('a two-count file: colours, normalising and widths', async () => {
+    const stacks = 'main;grew 10 120\nmain;shrank 50 60\nmain;gone 40 0\nmain;new 0 20\n';
+    const viewer = await show(mode, scratchFile('two.folded', stacks));
+    const redness = async (level: number, share: number) => {
+      const [red, , blue] = await viewer.colour(level, share, GRAPH);
+      return Math.abs(red - blue) < 10 ? 0 : Math.sign(red - blue);
+    };
+    expect(await viewer.labelled('Totals').textContent()).toBe('100 → 200 +100.0%');
+    expect([await redness(1, 0.5), await redness(2, 0.5), await redness(2, 0.8)]).toEqual([
+      0, 1, -1,
+    ]);
+    expect((await viewer.hover(2, 0.8, GRAPH)).slice(0, 7).join(' ')).toBe(
+      'shrank 50.00% 50 → 30.00% 60 −20.00 pt',
+    );
+
+    await viewer.button('Normalise').click();
+    expect([await redness(1, 0.5), await redness(2, 0.8)]).toEqual([1, 1]);
+    await viewer.button('Self').click();
+    expect(await redness(1, 0.5)).toBe(0);
+    await viewer.button('Before').click();
+    expect((await viewer.hover(2, 0.8, GRAPH))[0]).toBe('gone');
+    expect(await redness(2, 0.8)).toBe(-1);
+  });
+});
+
+test('the baseline can be chosen and swapped', async () => {
+  const files = [1, 2, 4].map((count) => scratchFile(`${count}.folded`, `main ${count}\n`));
+  const viewer = await Viewer.open(await served(files));
+  const totals = () => viewer.labelled('Totals').textContent();
+  await viewer.tab('Compare').click();
+  expect(await totals()).toMatch('1 → 2');
+  await viewer.labelled('Baseline').selectOption('4.folded');
+  await expect.poll(totals).toMatch('4 → 2');
+  await viewer.button('Swap').click();
+  await expect.poll(totals).toMatch('2 → 4');
+});

@@ -1,0 +1,55 @@
+import { expect, test } from 'vitest';
+import { binSamples, ticks } from '../../src/model/activity';
+import { formatShare, formatValue, printable } from '../../src/model/format';
+import { hidePattern, searchPattern } from '../../src/model/patterns';
+import { decodeRange, decodeState, DEFAULT_STATE, encodeState } from '../../src/state/view_state';
+
+test('values are scaled to their unit', () => {
+  expect(formatValue(1_234_000, 'nanoseconds')).toBe('1.23 ms');
+  expect(formatValue(-2500, 'milliseconds')).toBe('-2.50 s');
+  expect(formatValue(3 * 2 ** 20, 'bytes')).toBe('3.00 MiB');
+  expect(formatValue(1234567, 'count')).toBe('1,234,567');
+  expect(formatValue(2500, 'thousandths')).toBe('2.5');
+});
+
+test('a share that is there never reads as zero', () => {
+  expect([formatShare(1, 1e6), formatShare(0, 5), formatShare(0, 0)]).toEqual([
+    '<0.1%',
+    '0.0%',
+    '–',
+  ]);
+});
+
+test('controls and reordering marks are spelled out', () => {
+  expect(printable('a\x1b\u202eé')).toBe('a\\x1b\\u202eé');
+});
+
+test('a search is text unless it stands between slashes', () => {
+  expect(searchPattern('OPERATOR(').test?.('operator()')).toBe(true);
+  expect(searchPattern('/^a.c$/').test?.('ABC')).toBe(false);
+  expect(searchPattern('/^a.c$/i').test?.('ABC')).toBe(true);
+  expect(hidePattern('(?i)^abc').test?.('ABC')).toBe(true);
+  expect(hidePattern('a(').error).toBe('Bad regular expression: unterminated group');
+});
+
+test('a view survives its URL', () => {
+  const state = { ...DEFAULT_STATE, fn: 'a&b=#c +%', threads: ['x,y', 'z'], inverted: true };
+  expect({ ...DEFAULT_STATE, ...decodeState(encodeState(state)) }).toEqual(state);
+  for (const bad of ['', '5-1', 'a-b', '1-Infinity']) expect(decodeRange(bad)).toBeUndefined();
+});
+
+test('time is spread over the bins that it covers', () => {
+  const none = new Int32Array();
+  const samples = { stack: none, thread: none, labels: none, time: Float64Array.of(5, 10) };
+  const [bins] = binSamples(
+    samples,
+    Float64Array.of(20, 10),
+    'nanoseconds',
+    { from: 0, to: 40 },
+    4,
+    1,
+    () => 0,
+  );
+  expect([...bins]).toEqual([0.5, 2, 0.5, 0]);
+  expect(ticks({ from: 130, to: 1000 }, 5).times).toEqual([200, 400, 600, 800]);
+});
