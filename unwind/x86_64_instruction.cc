@@ -56,11 +56,11 @@ void NoteTarget(const ZydisDecodedOperand& operand, Instruction& instruction) {
 }
 
 // `jmp *table(,%rax,8)`, or in position-independent code `add %rdx, %rax; jmp *%rax`.
-bool IsSwitch(const ElfFile& elf, ElfAddress jump, const ZydisDecodedOperand& operand) {
+bool IsSwitch(ByteSpan before, const ZydisDecodedOperand& operand) {
   if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
     return operand.mem.base == ZYDIS_REGISTER_NONE && operand.mem.index != ZYDIS_REGISTER_NONE;
   }
-  const auto add = ByteReader(elf.BytesAt(jump - 3)).Read<std::array<uint8_t, 3>>();
+  const auto add = ByteReader(before).Read<std::array<uint8_t, 3>>();
   return operand.type == ZYDIS_OPERAND_TYPE_REGISTER && (add[0] & 0xf8) == 0x48 && add[1] == 0x01 &&
          add[2] >= 0xc0;
 }
@@ -123,10 +123,8 @@ uint32_t WrittenRegisters(std::span<const ZydisDecodedOperand> operands) {
   return written;
 }
 
-}  // namespace
-
-std::optional<Instruction> DecodeInstruction(const ElfFile& elf, ElfAddress address) {
-  const ByteSpan code = elf.BytesAt(address);
+// `before` starts three bytes earlier, if they are known.
+std::optional<Instruction> Decode(ByteSpan before, ByteSpan code, ElfAddress address) {
   ZydisDecoder decoder;
   ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
   ZydisDecodedInstruction decoded;
@@ -146,9 +144,19 @@ std::optional<Instruction> DecodeInstruction(const ElfFile& elf, ElfAddress addr
   } else if (instruction.flow != Instruction::Flow::kReturn) {
     NoteTarget(operands[0], instruction);
     instruction.is_switch =
-        instruction.flow == Instruction::Flow::kJump && IsSwitch(elf, address, operands[0]);
+        instruction.flow == Instruction::Flow::kJump && IsSwitch(before, operands[0]);
   }
   return instruction;
+}
+
+}  // namespace
+
+std::optional<Instruction> DecodeInstruction(const ElfFile& elf, ElfAddress address) {
+  return Decode(elf.BytesAt(address - 3), elf.BytesAt(address), address);
+}
+
+std::optional<Instruction> DecodeInstruction(ByteSpan code) {
+  return Decode({}, code, ElfAddress());
 }
 
 std::optional<Instruction> CallBefore(const ElfFile& elf, ElfAddress address) {

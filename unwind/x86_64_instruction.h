@@ -37,6 +37,8 @@ struct Instruction {
 
 // Nothing if the file has no valid instruction there.
 std::optional<Instruction> DecodeInstruction(const ElfFile& elf, ElfAddress address);
+// For code in no file. Addresses count from its first byte.
+std::optional<Instruction> DecodeInstruction(ByteSpan code);
 
 // The call that would return to `address`. Instructions vary in length, so bytes that are no call
 // can look like one.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "unwind/runtimes/hotspot/x86_64_code.h"
 #include "unwind/x86_64_registers.h"
 
 namespace unspool::hotspot {
@@ -73,6 +74,9 @@ std::optional<Blob> Blob::Read(const Vm& vm, VirtualAddress address, ByteSpan he
       (blob.is_method() && !ReadMethodPart(vm, header, blob))) {
     return std::nullopt;
   }
+  if (blob.kind == Kind::kStubs && !blob.name.starts_with("StubRoutines")) {
+    blob.record_push = FindRecordPush(vm, blob.code.start);
+  }
   return blob;
 }
 
@@ -92,16 +96,18 @@ Blob::Site& Blob::SiteAt(const Vm& vm, VirtualAddress pc, bool is_return_address
   const auto desc = std::partition_point(pc_descs.begin(), pc_descs.end(),
                                          [&](const PcDesc& each) { return each.pc_offset < end; });
   if (desc != pc_descs.end()) {
-    site.is_safepoint = desc->pc_offset == offset;
-    site.scope_offset = desc->scope_offset;
+    site.has_own_scope = desc->pc_offset == offset;
+    // No scope covers the prologue. And a distant one would give a stub a caller that it never had.
+    const bool is_near = pc > frame_complete && (!is_return_address || vm.has_dense_scopes);
+    if (site.has_own_scope || is_near) site.scope_offset = desc->scope_offset;
   }
-  if (!site.is_safepoint) {
-    const std::vector<uint8_t> bytes =
-        vm.Copy(pc - site.bytes_before.size(), site.bytes_before.size() + site.bytes_after.size());
-    ByteReader reader(bytes);
-    site.bytes_before = reader.Read<decltype(site.bytes_before)>();
-    site.bytes_after = reader.Read<decltype(site.bytes_after)>();
-  }
+  constexpr size_t kBytesBefore = 8;
+  std::array<uint8_t, 512> bytes;
+  ByteReader reader({bytes.data(), vm.memory.ReadSome(pc - kBytesBefore, bytes)});
+  site.follows_call = EndsWithCall(reader.Take(kBytesBefore));
+  const ByteSpan rest = reader.Take(std::min<uint64_t>(reader.remaining(), code.end - pc));
+  std::copy_n(rest.begin(), std::min(rest.size(), site.next_bytes.size()), site.next_bytes.begin());
+  if (kind == Kind::kJavaMethod) site.pushed_bytes = CountPushedBytes(rest, frame_size);
   return site;
 }
 

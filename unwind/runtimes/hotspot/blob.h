@@ -23,11 +23,10 @@ struct Blob {
 
   // An address in the code that some sample had.
   struct Site {
-    // Zeros where they were not read.
-    std::array<uint8_t, 8> bytes_before{};
-    std::array<uint8_t, 8> bytes_after{};
-    bool is_safepoint =
-        false;  // A PcDesc has just this address, as one has each call of Java code.
+    std::array<uint8_t, 8> next_bytes{};
+    uint32_t pushed_bytes = 0;  // On top of the blob's frame.
+    bool follows_call = false;
+    bool has_own_scope = false;  // A PcDesc has just this address, as with each call of Java code.
     uint32_t scope_offset = 0;
     absl::InlinedVector<RuntimeFrameId, 4> frames;  // Innermost first. Empty until named.
   };
@@ -46,6 +45,7 @@ struct Blob {
   VirtualRange code;
   uint32_t frame_size = 0;  // Bytes, with the return address. 0 if it varies, or there is no frame.
   VirtualAddress frame_complete;
+  std::optional<VirtualAddress> record_push;  // As a Routine's, in a blob that is one stub.
 
   // Only a method has these.
   VirtualAddress method;

@@ -44,9 +44,6 @@ std::optional<CodeCache> CodeCache::Read(const Vm& vm) {
   constexpr uint64_t kMostHeaps = 16;
   const Layout& layout = vm.layout;
   CodeCache cache;
-  // The call stub is generated once the heaps are all there.
-  cache.call_stub_return_ = vm.Static(layout.statics.call_stub_return);
-  if (cache.call_stub_return_ == VirtualAddress()) return std::nullopt;
   const std::vector<uint8_t> list =
       vm.Copy(vm.Static(layout.statics.heaps), layout.array.data.offset + kWordSize);
   for (uint64_t i = 0; i < std::min(layout.array.length.In(list), kMostHeaps); ++i) {
@@ -59,8 +56,14 @@ std::optional<CodeCache> CodeCache::Read(const Vm& vm) {
          VirtualAddress(layout.heap.segment_map.In(heap)),
          static_cast<unsigned>(log2_segment_size)});
   }
-  if (!cache.Contains(cache.call_stub_return_)) return std::nullopt;
   return cache;
+}
+
+VirtualAddress CodeCache::CallStubReturn(const Vm& vm) {
+  if (call_stub_return_ == VirtualAddress()) {
+    call_stub_return_ = vm.Static(vm.layout.statics.call_stub_return);
+  }
+  return call_stub_return_;
 }
 
 VirtualAddress CodeCache::ReturnBarrier(const Vm& vm) {

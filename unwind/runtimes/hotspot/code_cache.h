@@ -15,7 +15,7 @@ class CodeCache {
 
   bool Contains(VirtualAddress address) const { return HeapOf(address) != nullptr; }
   // Where the outermost Java method of each call from the JVM returns to.
-  VirtualAddress call_stub_return() const { return call_stub_return_; }
+  VirtualAddress CallStubReturn(const Vm& vm);
   // Where the outermost frame returns to when a virtual thread has more of them on the heap.
   VirtualAddress ReturnBarrier(const Vm& vm);
 

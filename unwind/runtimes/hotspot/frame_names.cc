@@ -4,6 +4,11 @@
 
 namespace unspool::hotspot {
 
+bool FrameNames::IsMethodNamed(const Vm& vm, VirtualAddress address, std::string_view name) {
+  const JavaMethod* method = methods_.Find(vm, address);
+  return method != nullptr && method->name() == name;
+}
+
 RuntimeFrameId FrameNames::Unknown() { return OfStub("[unknown Java]"); }
 
 RuntimeFrameId FrameNames::OfStub(std::string_view name) {

@@ -10,6 +10,8 @@ class FrameNames {
  public:
   explicit FrameNames(RuntimeLog& log) : log_(log) {}
 
+  bool IsMethodNamed(const Vm& vm, VirtualAddress method, std::string_view name);
+
   RuntimeFrameId Unknown();
   RuntimeFrameId OfStub(std::string_view name);
 

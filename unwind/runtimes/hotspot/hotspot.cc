@@ -1,7 +1,5 @@
 #include "unwind/runtimes/hotspot/hotspot.h"
 
-#include <cerrno>
-
 #include "base/elf/symbols.h"
 #include "unwind/runtimes/hotspot/x86_64_step.h"
 
@@ -15,6 +13,9 @@ class JvmBinary final : public RuntimeBinary {
       : elf_(std::move(elf)), log_(log) {}
 
   std::string_view technology() const override { return "JVM"; }
+  std::string_view perf_map_advice() const override {
+    return "start it with -XX:+PreserveFramePointer and run jcmd PID Compiler.perfmap";
+  }
   std::unique_ptr<RuntimeProcess> Attach(VirtualAddress load_base) override;
 
   const ElfFile& elf() const { return *elf_; }
@@ -65,39 +66,32 @@ class JvmProcess final : public RuntimeProcess, FrameStepper {
 
   Outcome Step(Cursor& cursor, const CodeRegion* /*region*/,
                std::vector<UnwoundFrame>& frames) override {
-    if (!code_ && !Connect()) return {};
+    if (!code_ && !Connect(cursor.pc())) return {};
     if (!code_->cache.Contains(cursor.pc())) return {};
     const Outcome outcome = StepOverJavaFrame(vm(), *code_, sample_->code, cursor, frames);
-    if (!has_advised_) AdviseOnInlining();
+    if (!has_advised_ && !has_dense_scopes_) AdviseOnInlining();
     return outcome;
   }
 
  private:
-  Vm vm() const { return {*layout_, library_, sample_->memory, sample_->time}; }
+  Vm vm() const { return {*layout_, library_, sample_->memory, sample_->time, has_dense_scopes_}; }
 
-  // Generated code is on a stack, so the library has been initialised, if not the JVM.
-  bool Connect() {
+  // The code cache is all set up before any of it runs.
+  bool Connect(VirtualAddress pc) {
     if (sample_->time < last_attempt_) return false;
     last_attempt_ = Clock::now();
-    if (!sample_->memory.Read<uint8_t>(library_.load_base)) {
-      if (errno == EPERM) {
-        binary_.log().Notice(
-            "a JVM's memory may not be read, so its Java frames come from its perf map, if it has "
-            "one; to get them all, run unspool with sudo, or have it launch the JVM");
-      }
-      return false;
-    }
     layout_ = binary_.LayoutFrom(library_, sample_->memory);
     std::optional<CodeCache> cache = layout_ != nullptr ? CodeCache::Read(vm()) : std::nullopt;
-    if (cache) code_.emplace(GeneratedCode{*std::move(cache), FrameNames(binary_.log())});
-    return code_.has_value();
+    if (!cache || !cache->Contains(pc)) return false;
+    has_dense_scopes_ = vm().Flag("DebugNonSafepoints").value_or(false);
+    code_.emplace(GeneratedCode{*std::move(cache), FrameNames(binary_.log())});
+    return true;
   }
 
   void AdviseOnInlining() {
     constexpr int64_t kSamplesWorthAdvice = 50;
     if (code_->compiled_samples < kSamplesWorthAdvice) return;
     has_advised_ = true;
-    if (vm().Flag("DebugNonSafepoints").value_or(true)) return;
     binary_.log().Notice(
         "time in an inlined Java method may be shown in its caller or a neighbour; to sharpen it, "
         "start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints");
@@ -109,6 +103,7 @@ class JvmProcess final : public RuntimeProcess, FrameStepper {
   Time last_attempt_;
   const Layout* layout_ = nullptr;
   std::optional<GeneratedCode> code_;
+  bool has_dense_scopes_ = false;
   bool has_advised_ = false;
 };
 

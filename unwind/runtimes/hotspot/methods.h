@@ -18,6 +18,7 @@ class JavaMethod {
   // From a `Method*`. Nothing unless every link on the way to its names is sound.
   static std::optional<JavaMethod> Read(const Vm& vm, VirtualAddress address);
 
+  const std::string& name() const { return name_; }
   // Empty in a native method.
   VirtualRange bytecodes() const { return bytecodes_; }
   RuntimeFrameId FrameAt(int32_t bytecode_index, FrameKind kind, RuntimeLog& log);

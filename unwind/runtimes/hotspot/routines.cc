@@ -78,9 +78,8 @@ const Routine* Routines::FindStub(const Vm& vm, VirtualAddress address) {
   Routine& routine = stub->routine;
   if (stub->unread_name != 0) {
     routine.name = vm.Text(std::exchange(stub->unread_name, 0));
-    if (const auto push = FindRecordPush(vm.Copy(routine.range.start, kStubPrologueSize))) {
-      routine.record_push = routine.range.start + *push;
-    }
+    routine.record_push = FindRecordPush(vm, routine.range.start);
+    routine.saves_rbp_first = vm.memory.Read<uint8_t>(routine.range.start) == kPushRbp;
   }
   return routine.name.empty() ? nullptr : &routine;
 }

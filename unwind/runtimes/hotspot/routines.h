@@ -9,11 +9,14 @@ namespace unspool::hotspot {
 
 // A named part of a blob that holds many: a codelet of the interpreter, or a stub routine.
 struct Routine {
+  bool thaws_frames() const { return name.starts_with("Cont thaw") || name.starts_with("cont_"); }
+
   VirtualRange range;
   std::string name;
   bool is_method_entry = false;
-  // The instruction that begins its frame record. A routine without one leaves rbp alone.
+  // The instruction that begins its frame record.
   std::optional<VirtualAddress> record_push;
+  bool saves_rbp_first = false;  // Whether or not it then makes a record.
 };
 
 // None of them is ever freed.

@@ -26,6 +26,8 @@ struct Vm {
   Library library;
   const MemoryReader& memory;
   Time sample_time;
+  // With -XX:+DebugNonSafepoints, compiled code has scopes between its calls as well.
+  bool has_dense_scopes = false;
 };
 
 // When we saw an object that the JVM may free, and whose address it may give to another. We read

@@ -1,6 +1,5 @@
 #include "unwind/runtimes/hotspot/x86_64_callers.h"
 
-#include "unwind/runtimes/hotspot/x86_64_code.h"
 #include "unwind/unwind_table.h"
 
 namespace unspool::hotspot {
@@ -46,18 +45,21 @@ bool Callers::IsInterpretedFrame(std::optional<uint64_t> fp, VirtualAddress sp) 
          cache_.Contains(VirtualAddress(*return_address));
 }
 
-bool Callers::ReturnsToNativeCode(VirtualAddress pc) const {
+bool Callers::ReturnsToNativeCode(VirtualAddress pc, bool from_indirect_call) const {
   const CodeRegion* region = space_.Find(pc - 1);
-  return region != nullptr && region->table != nullptr &&
-         region->table->ReturnsFromIndirectCall(region->ToElf(pc));
+  if (region == nullptr || region->table == nullptr) return false;
+  const ElfAddress address = region->ToElf(pc);
+  return from_indirect_call
+             ? region->table->ReturnsFromIndirectCall(address)
+             : region->table->RuleAt(address, true).kind != FrameRule::Kind::kNotAFrame;
 }
 
 MaybeCaller Callers::IfPlausible(const MaybeCaller& caller, Callee callee) const {
   const auto is_plausible = [&] {
     if (!cache_.Contains(caller->pc)) {
-      return callee == Callee::kStub && ReturnsToNativeCode(caller->pc);
+      return callee == Callee::kStub && ReturnsToNativeCode(caller->pc, false);
     }
-    if (caller->pc == cache_.call_stub_return()) {
+    if (caller->pc == cache_.CallStubReturn(vm_)) {
       return VirtualAddress(caller->fp.value_or(0)) - caller->sp <= kLargestJavaFrame;
     }
     Blob* blob = cache_.Find(vm_, caller->pc);
@@ -68,22 +70,27 @@ MaybeCaller Callers::IfPlausible(const MaybeCaller& caller, Callee callee) const
     if (blob->kind == Blob::Kind::kNativeMethod) return true;
     const Blob::Site& site = blob->SiteAt(vm_, OriginalPc(*blob, caller->pc, caller->sp), true);
     if (blob->kind != Blob::Kind::kJavaMethod) {
-      return EndsWithCall(site.bytes_before) || caller->pc == cache_.ReturnBarrier(vm_);
+      return site.follows_call || caller->pc == cache_.ReturnBarrier(vm_);
     }
-    if (site.is_safepoint) return caller->sp.value() % kStackAlignment == 0;
-    return callee == Callee::kStub && EndsWithCall(site.bytes_before);
+    if (site.has_own_scope) return (caller->sp + site.pushed_bytes).value() % kStackAlignment == 0;
+    return callee == Callee::kStub && site.follows_call;
   };
   return caller && is_plausible() ? caller : std::nullopt;
 }
 
 MaybeCaller Callers::IfConfirmed(const MaybeCaller& caller, Callee callee) const {
   if (!IfPlausible(caller, callee)) return std::nullopt;
-  const Blob* blob = cache_.Find(vm_, caller->pc);
+  if (!cache_.Contains(caller->pc)) {
+    return ReturnsToNativeCode(caller->pc, true) ? caller : std::nullopt;
+  }
+  Blob* blob = cache_.Find(vm_, caller->pc);
   if (blob != nullptr && blob->kind == Blob::Kind::kInterpreter) {
     return IsInterpretedFrame(caller->fp, caller->sp) ? caller : std::nullopt;
   }
   if (blob == nullptr || !blob->is_method() || blob->frame_size == 0) return caller;
-  const MaybeCaller next = FromRecord(caller->sp + blob->frame_size - kFrameRecordSize);
+  const Blob::Site& site = blob->SiteAt(vm_, OriginalPc(*blob, caller->pc, caller->sp), true);
+  const MaybeCaller next =
+      FromRecord(caller->sp + site.pushed_bytes + blob->frame_size - kFrameRecordSize);
   return IfPlausible(next, Callee::kJavaMethod) ? caller : std::nullopt;
 }
 

@@ -52,7 +52,7 @@ class Callers {
   bool IsInterpretedFrame(std::optional<uint64_t> fp, VirtualAddress sp) const;
 
  private:
-  bool ReturnsToNativeCode(VirtualAddress pc) const;
+  bool ReturnsToNativeCode(VirtualAddress pc, bool from_indirect_call) const;
 
   const Vm& vm_;
   CodeCache& cache_;

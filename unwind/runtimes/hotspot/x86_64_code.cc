@@ -4,6 +4,8 @@
 #include <initializer_list>
 #include <string>
 
+#include "unwind/x86_64_instruction.h"
+
 namespace unspool::hotspot {
 namespace {
 
@@ -25,10 +27,33 @@ std::optional<size_t> FindPushBeforeMove(ByteSpan code, const std::string& pushe
 
 }  // namespace
 
-std::optional<size_t> FindRecordPush(ByteSpan code) { return FindPushBeforeMove(code, "\x55"); }
+std::optional<VirtualAddress> FindRecordPush(const Vm& vm, VirtualAddress entry) {
+  constexpr size_t kPrologueSize = 16;
+  const std::optional<size_t> offset = FindPushBeforeMove(vm.Copy(entry, kPrologueSize), "\x55");
+  return offset ? std::optional(entry + *offset) : std::nullopt;
+}
 
 std::optional<size_t> FindInterpreterRecordPush(ByteSpan code) {
   return FindPushBeforeMove(code, "\x50\x55");
+}
+
+uint32_t CountPushedBytes(ByteSpan code, uint32_t frame_size) {
+  using enum Instruction::Move;
+  int64_t rise = 0;
+  while (const std::optional<Instruction> next = DecodeInstruction(code)) {
+    if (next->flow != Instruction::Flow::kNext && next->flow != Instruction::Flow::kCall) break;
+    if (next->move == kPop && next->subject == Register::kRbp) {  // The frame itself has gone too.
+      rise -= int64_t{frame_size} - kFrameRecordSize;
+      break;
+    }
+    if (next->move == kPush) rise -= kWordSize;
+    if (next->move == kPop) rise += kWordSize;
+    if (next->move == kSet && next->subject == Register::kRsp && next->base == Register::kRsp) {
+      rise += next->offset;
+    }
+    code = code.subspan(next->next.value());
+  }
+  return static_cast<uint32_t>(std::max<int64_t>(rise, 0));
 }
 
 bool EndsWithCall(ByteSpan code) {
@@ -40,7 +65,9 @@ bool EndsWithCall(ByteSpan code) {
 bool IsAboutToReturn(ByteSpan code) {
   constexpr std::string_view kVzeroupper = "\xc5\xf8\x77";
   constexpr std::string_view kClearRax = "\x48\x33\xc0";
+  constexpr std::string_view kDropWord = "\x48\x83\xc4\x08";
   std::string_view rest = AsText(code);
+  if (rest.starts_with(kDropWord)) rest.remove_prefix(kDropWord.size());
   while (StartsWithAny(rest, {kVzeroupper, kClearRax})) rest.remove_prefix(kClearRax.size());
   return rest.starts_with('\xc3');
 }

@@ -3,19 +3,23 @@
 
 #include <optional>
 
-#include "base/byte_reader.h"
+#include "unwind/runtimes/hotspot/vm.h"
 
 namespace unspool::hotspot {
 
-inline constexpr size_t kStubPrologueSize = 16;
+inline constexpr uint8_t kPushRbp = 0x55;
 
-// The offset of `push rbp; mov rbp, rsp`.
-std::optional<size_t> FindRecordPush(ByteSpan code);
-// Likewise, where the interpreter has just pushed the return address back.
+// Where `push rbp; mov rbp, rsp` is, among the first instructions of a stub.
+std::optional<VirtualAddress> FindRecordPush(const Vm& vm, VirtualAddress entry);
+// Its offset in a codelet, where the interpreter has just pushed the return address back.
 std::optional<size_t> FindInterpreterRecordPush(ByteSpan code);
 
+// How much lies on the stack beyond a frame of that size, going by what the code is about to take
+// off before it jumps. A type check pushes arguments, and a collector's barrier saves registers.
+uint32_t CountPushedBytes(ByteSpan code, uint32_t frame_size);
+
 bool EndsWithCall(ByteSpan code);
-// `ret`, perhaps after setting a result.
+// `ret`, perhaps after setting a result or dropping a word.
 bool IsAboutToReturn(ByteSpan code);
 // Whether all that is on the stack, in a prologue or else an epilogue, is the frame record.
 bool HasOnlyRecord(ByteSpan code, bool is_in_prologue);

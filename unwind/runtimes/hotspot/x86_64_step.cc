@@ -27,9 +27,8 @@ class JavaStep {
     using Kind = FrameStepper::Outcome::Kind;
     const MaybeCaller caller = Leave();
     if (!caller) return {.kind = Kind::kEnded, .end = failure_};
-    // Java code keeps no register for its caller but this one.
     for (const Register name : kCalleeSaved) {
-      if (!keeps_registers_) cursor_.SetKnown(name, false);
+      if ((kept_registers_ & RegisterBit(name)) == 0) cursor_.SetKnown(name, false);
     }
     cursor_.Set(Register::kRbp, caller->fp);
     cursor_.ReturnTo(caller->pc, caller->sp);
@@ -41,7 +40,7 @@ class JavaStep {
   using enum Register;
 
   MaybeCaller Leave() {
-    if (pc_ == code_.cache.call_stub_return() && !is_interrupted_) return LeaveCallStub();
+    if (pc_ == code_.cache.CallStubReturn(vm_) && !is_interrupted_) return LeaveCallStub();
     Blob* blob = code_.cache.Find(vm_, pc_);
     if (blob == nullptr) {
       Add(names_.Unknown());
@@ -49,9 +48,14 @@ class JavaStep {
     }
     if (blob->is_method()) return LeaveCompiled(*blob);
     if (blob->kind == Blob::Kind::kInterpreter) return LeaveInterpreter();
-    if (!is_interrupted_ && pc_ == code_.cache.ReturnBarrier(vm_)) return LeaveReturnBarrier();
+    if (!is_interrupted_ && pc_ == code_.cache.ReturnBarrier(vm_)) {
+      Add(names_.OfStub("[frames on the heap]"));
+      return FindCarrier();
+    }
     const Routine* routine = code_.routines.FindStub(vm_, cursor_.lookup_address());
     Add(names_.OfStub(routine != nullptr ? routine->name : blob->name));
+    if (routine != nullptr && routine->thaws_frames()) return FindCarrier();
+    kept_registers_ = RegisterBit(kR13);  // The interpreter's, and checked wherever it is used.
     return blob->kind == Blob::Kind::kAdapters ? LeaveAdapter() : LeaveStub(*blob, routine);
   }
 
@@ -61,17 +65,27 @@ class JavaStep {
     VirtualAddress slot = fp() - 7 * kWordSize;
     for (const Register name : {kRbx, kR12, kR13, kR14, kR15}) {
       cursor_.Set(name, Word(slot));
+      kept_registers_ |= RegisterBit(name);
       slot = slot - kWordSize;
     }
-    keeps_registers_ = true;
     return ByRecord(fp(), kStub);
   }
 
-  // A virtual thread that resumes gets its frames back a few at a time. The last of them links to
-  // the frame in which its carrier entered it.
-  MaybeCaller LeaveReturnBarrier() {
-    Add(names_.OfStub("[frames on the heap]"));
-    return callers_.IfConfirmed(callers_.FromFramePointer(), kJavaMethod);
+  // A virtual thread that resumes gets its frames back a few at a time, into room that is full of
+  // dead ones. Above that is the frame in which its carrier thread entered it.
+  MaybeCaller FindCarrier() {
+    constexpr int kMostWords = 8192;
+    for (int words = 0; words < kMostWords; ++words) {
+      const MaybeCaller caller = callers_.FromRecord(sp_ + words * kWordSize);
+      if (!caller) break;
+      const Blob* blob = code_.cache.Find(vm_, caller->pc);
+      if (blob == nullptr || !callers_.IfConfirmed(caller, kJavaMethod)) continue;
+      const VirtualAddress slot = VirtualAddress(caller->fp.value_or(0)) - kMethodSlot;
+      const VirtualAddress method =
+          blob->is_method() ? blob->method : VirtualAddress(Word(slot).value_or(0));
+      if (names_.IsMethodNamed(vm_, method, "jdk.internal.vm.Continuation.run")) return caller;
+    }
+    return WithUnknownCaller();
   }
 
   MaybeCaller LeaveCompiled(Blob& blob) {
@@ -79,7 +93,7 @@ class JavaStep {
     Blob::Site& site = blob.SiteAt(vm_, pc, !is_interrupted_);
     if (is_interrupted_) {
       ++code_.compiled_samples;
-      if (const MaybeCaller caller = OfPartialFrame(blob, site.bytes_after, kJavaMethod)) {
+      if (const MaybeCaller caller = OfPartialFrame(blob, site.next_bytes, kJavaMethod)) {
         Add(names_.OfCompiled(vm_, blob));
         return caller;
       }
@@ -88,24 +102,15 @@ class JavaStep {
     for (const RuntimeFrameId frame : site.frames) Add(frame);
     if (blob.frame_size == 0) return LeaveAdapter();  // It links a method handle's call.
 
-    const VirtualAddress record = sp_ + blob.frame_size - kFrameRecordSize;
-    if (site.is_safepoint || sp_.value() % kStackAlignment == 0) {
-      if (const MaybeCaller caller = ByRecord(record, kJavaMethod)) return caller;
-      if (site.is_safepoint) return WithUnknownCaller();
-    }
-    if (blob.kind == Blob::Kind::kNativeMethod) {
-      if (auto caller = callers_.IfConfirmed(callers_.FromFramePointer(), kJavaMethod))
-        return caller;
-    }
-    // Moves between slots push a word, and a collector's barriers save every live register.
-    constexpr int kMostPushedWords = 320;
-    guessed_ = true;
-    for (int words = 1; words <= kMostPushedWords; ++words) {
-      const VirtualAddress higher = record + words * kWordSize;
-      if (higher.value() % kStackAlignment != 0) continue;
-      if (auto caller = callers_.IfConfirmed(callers_.FromRecord(higher), kJavaMethod))
-        return caller;
-      if (is_interrupted_ && words > 32) break;
+    const VirtualAddress record = sp_ + site.pushed_bytes + blob.frame_size - kFrameRecordSize;
+    const MaybeCaller caller =
+        record.value() % kStackAlignment == 0 ? ByRecord(record, kJavaMethod) : std::nullopt;
+    if (caller) return caller;
+    // A JNI wrapper's slow paths move the stack pointer, but it keeps rbp.
+    if (blob.kind == Blob::Kind::kNativeMethod &&
+        fp() - sp_ < blob.frame_size + kMostWrapperSpill) {
+      if (auto framed = callers_.IfConfirmed(callers_.FromFramePointer(), kJavaMethod))
+        return framed;
     }
     return WithUnknownCaller();
   }
@@ -116,7 +121,9 @@ class JavaStep {
                              Callers::Callee callee) {
     const bool is_in_prologue = pc_ < blob.frame_complete;
     if (sp_.value() % kStackAlignment != 0) {
-      return callers_.IfPlausible(callers_.FromReturnSlot(sp_), callee);
+      const MaybeCaller caller = callers_.FromReturnSlot(sp_);
+      return blob.is_method() ? callers_.IfPlausible(caller, callee)
+                              : callers_.IfConfirmed(caller, callee);
     }
     if (HasOnlyRecord(next, is_in_prologue)) {
       return callers_.IfPlausible(callers_.FromRecord(sp_), callee);
@@ -174,7 +181,7 @@ class JavaStep {
   }
 
   // There is no frame yet. The return address waits in rax while the locals are cleared, and an
-  // intrinsic's entry never makes one.
+  // intrinsic's entry never makes one, but may align the stack.
   MaybeCaller LeaveMethodEntry(const Routine& codelet) {
     if (codelet.record_push) {
       AddInterpreted(cursor_.Get(kRbx));
@@ -187,7 +194,9 @@ class JavaStep {
     }
     return FirstConfirmed({callers_.FromValues(Word(sp_), sender_sp),
                            callers_.FromValues(Live(kRax), sender_sp),
-                           callers_.FromValues(Live(kRdi), sender_sp)});
+                           callers_.FromValues(Live(kRdi), sender_sp),
+                           callers_.FromValues(Word(sp_ + kWordSize), sender_sp),
+                           callers_.FromReturnSlot(sp_), callers_.FromReturnSlot(sp_ + kWordSize)});
   }
 
   // An adapter may have put the callee's arguments between the two frames.
@@ -214,7 +223,7 @@ class JavaStep {
   }
 
   MaybeCaller LeaveStub(Blob& blob, const Routine* routine) {
-    const std::array<uint8_t, 8> next = blob.SiteAt(vm_, pc_, !is_interrupted_).bytes_after;
+    const std::array<uint8_t, 8> next = blob.SiteAt(vm_, pc_, !is_interrupted_).next_bytes;
     if (blob.frame_size >= kFrameRecordSize) {
       MaybeCaller caller = is_interrupted_ ? OfPartialFrame(blob, next, kStub) : std::nullopt;
       const MaybeCaller by_size = callers_.FromRecord(sp_ + blob.frame_size - kFrameRecordSize);
@@ -223,24 +232,24 @@ class JavaStep {
     }
     // Where rbp is not the stub's own it may be an outer frame's, and would leave frames out.
     const std::optional<VirtualAddress> push =
-        routine != nullptr ? routine->record_push : std::nullopt;
+        routine != nullptr ? routine->record_push : blob.record_push;
     if (push && pc_ > *push + 1 && !(is_interrupted_ && IsAboutToReturn(next))) {
-      if (auto caller = callers_.IfPlausible(callers_.FromFramePointer(), kStub)) return caller;
+      if (auto caller = callers_.IfPlausible(ByStubRecord(), kStub)) return caller;
     }
-    return SearchAboveStub();
+    return SearchAboveStub(routine != nullptr && routine->saves_rbp_first);
   }
 
   // The nearest return address, and with it the frame record that rbp may point to.
-  MaybeCaller SearchAboveStub() {
+  MaybeCaller SearchAboveStub(bool saves_rbp_first) {
     constexpr int kMostStubWords = 512;
     for (int words = 0; words < kMostStubWords; ++words) {
       const VirtualAddress slot = sp_ + words * kWordSize;
       const bool ends_record = words > 0 && slot == fp() + kWordSize;
-      const MaybeCaller caller =
-          ends_record ? callers_.FromFramePointer() : callers_.FromReturnSlot(slot);
+      MaybeCaller caller = ends_record ? ByStubRecord() : callers_.FromReturnSlot(slot);
+      if (caller && saves_rbp_first && words > 0) caller->fp = Word(slot - kWordSize);
       if (!caller) break;
       guessed_ = words > 0 && !ends_record;
-      if (guessed_ && words > kMostStubPushes) continue;
+      if (guessed_ && words > (is_interrupted_ ? kMostStubPushes : kMostPushesAtCall)) continue;
       if (guessed_ ? callers_.IfConfirmed(caller, kStub) : callers_.IfPlausible(caller, kStub)) {
         return caller;
       }
@@ -248,6 +257,14 @@ class JavaStep {
       if (ends_record || (words == 0 && code_.cache.Contains(caller->pc))) break;
     }
     return WithUnknownCaller();
+  }
+
+  // A method's entry barrier keeps a word of ones between the two halves of its record.
+  MaybeCaller ByStubRecord() const {
+    if (Word(fp() + kWordSize) != ~uint64_t{0}) return callers_.FromFramePointer();
+    MaybeCaller caller = callers_.FromReturnSlot(fp() + kFrameRecordSize);
+    if (caller) caller->fp = Word(fp());
+    return caller;
   }
 
   MaybeCaller ByRecord(VirtualAddress record, Callers::Callee callee) {
@@ -284,6 +301,8 @@ class JavaStep {
 
   static constexpr std::string_view kInterpreterName = "Interpreter";
   static constexpr uint64_t kLongestFrameSetUp = 256;
+  static constexpr uint64_t kMostWrapperSpill = 256;
+  static constexpr int kMostPushesAtCall = 8;
   static constexpr int kMostStubPushes = 32;
 
   const Vm& vm_;
@@ -297,7 +316,7 @@ class JavaStep {
   const bool is_interrupted_;
   StackEnd failure_ = StackEnd::kRuntimeFrame;
   bool guessed_ = false;
-  bool keeps_registers_ = false;
+  uint32_t kept_registers_ = 0;  // For the caller, besides rbp. Java methods keep none.
 };
 
 }  // namespace
