@@ -14,11 +14,7 @@ static inline bool python_copy(PYTHON_MEMORY memory, uint64_t address, void* out
 namespace unspool {
 
 bool HoldsPython(pid_t pid, const python_process& python) {
-  using TypeName = std::array<char, sizeof "code">;
-  const ProcessMemory memory(pid);
-  const auto name = memory.Read<VirtualAddress>(
-      VirtualAddress(python.code_type + python.layout.object.type_name));
-  return name && memory.Read<TypeName>(*name) == TypeName{"code"};
+  return ProcessMemory(pid).Read<uint64_t>(VirtualAddress(python.landmark_address)) == python.landmark;
 }
 
 PythonWalker::PythonWalker() : walk_(std::make_unique<python_walk>()) { walk_->memory = &memory_; }

@@ -141,7 +141,9 @@ std::optional<PythonInterpreter> PythonInterpreter::Find(const ElfFile& elf) {
   auto layout =
       minor < 13 ? TabulatedLayout(minor) : ExportedLayout(minor, elf.BytesAt(runtime->start));
   if (!layout || !Measure(*layout)) return found;
-  found.unloaded = {runtime->start.value(), code_type->start.value(), *layout};
+  const ElfAddress landmark = eval_loop->start + 64;  // Past any breakpoint at its entry.
+  found.unloaded = {runtime->start.value(), code_type->start.value(), *layout, landmark.value(),
+                    ByteReader(elf.BytesAt(landmark)).Read<uint64_t>()};
   found.eval_loop = *eval_loop;
   return found;
 }

@@ -65,6 +65,7 @@ class PythonProcess final : public RuntimeProcess {
       : binary_(binary), loaded_(unloaded) {
     loaded_.runtime += load_base.value();
     loaded_.code_type += load_base.value();
+    loaded_.landmark_address += load_base.value();
   }
 
   const python_process* python() const override { return &loaded_; }
