@@ -32,7 +32,7 @@ std::string DisplayName(const Profile& profile, ThreadId thread) {
   if (!thread.valid()) return "";
   const Thread& row = profile.threads[thread];
   const std::string process = NameWithId(profile.strings[row.process_name], row.pid);
-  const std::string own = NameWithId(profile.strings[row.name], row.tid);
+  std::string own = NameWithId(profile.strings[row.name], row.tid);
   if (process == own) return own;
   return absl::StrCat(process, process.empty() || own.empty() ? "" : " / ", own);
 }

@@ -42,6 +42,12 @@ absl::StatusOr<std::pair<TypeId, TypeId>> LikeTypes(const Profile& before, const
   const std::optional<TypeId> before_counts = CountingType(before, before.default_type);
   const std::optional<TypeId> after_counts = CountingType(after, after.default_type);
   if (before_counts && after_counts) return std::pair(*before_counts, *after_counts);
+  // speedscope does not say what its weights measure.
+  if ((before_name == "weight" || after_name == "weight") &&
+      NanosecondsPer(before.types[before.default_type].unit) &&
+      NanosecondsPer(after.types[after.default_type].unit)) {
+    return std::pair(before.default_type, after.default_type);
+  }
   return absl::InvalidArgumentError(
       absl::StrFormat("cannot compare %s with %s; choose a type that both files have with --type",
                       before_name, after_name));
@@ -70,7 +76,8 @@ absl::StatusOr<ProfilePair> ProfilePair::Join(Profile before, Profile after) {
   ASSIGN_OR_RETURN(const auto types, LikeTypes(before, after));
   ProfilePair pair;
   const bool is_one_type = before.types[types.first].name == after.types[types.second].name;
-  pair.type_name = is_one_type ? after.types[types.second].name : kSamplesType;
+  const SampleType& type = after.types[types.second];
+  pair.type_name = is_one_type ? type.name : NanosecondsPer(type.unit) ? "time" : kSamplesType;
   pair.before = KeepAsSide(kBeforeType, types.first, before);
   pair.after = KeepAsSide(kAfterType, types.second, after);
   std::vector<Profile> sides;

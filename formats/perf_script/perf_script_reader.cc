@@ -24,11 +24,14 @@ bool IsComment(std::string_view line) {
          ParseHeading(line).value_or(Heading()).time == kNoTime;
 }
 
-// Unlike `add 12` or `a title`, it has an address with a digit in it, and no count at its end.
+// Unlike `add 12` or `a title`, it has a module's path, or else an address with a digit in it and
+// no count at its end.
 bool IsPlainlyFrame(std::string_view line) {
-  std::string_view words = line;
-  return ParseFrame(line) && std::ranges::any_of(TakeFirstWord(words), IsDigit) && !words.empty() &&
-         !ParseAmount(TakeLastWord(words));
+  const std::optional<FrameLine> frame = ParseFrame(line);
+  if (!frame) return false;
+  if (frame->module.starts_with('/') || frame->module.starts_with('[')) return true;
+  return std::ranges::any_of(TakeFirstWord(line), IsDigit) && !line.empty() &&
+         !ParseAmount(TakeLastWord(line));
 }
 
 constexpr int kLinesToTry = 50;  // Past a title, or perf's own warnings.
@@ -61,8 +64,13 @@ class Reader {
     }
     MarkIfCutOff();
     RETURN_IF_ERROR(EndRecord());
-    if (events_.empty())
-      return absl::InvalidArgumentError("this `perf script` text has no samples");
+    // With no first lines at all, the odd frame passes for one.
+    if (events_.empty() ||
+        (has_bare_headings_ && skipped_.count() > profile_.samples.size() + 10)) {
+      return absl::InvalidArgumentError(
+          "this `perf script` text has no samples, or no line to start each; add comm,tid,time to "
+          "-F");
+    }
     skipped_.Report("not a part of a sample", loaded_.warnings);
     Timeline().Apply(profile_);
     return std::move(loaded_);
@@ -84,7 +92,7 @@ class Reader {
       return BeginRecord(*heading);
     }
     const bool may_be_bare_heading = !within_stack && (!heading_ || has_bare_headings_);
-    if (may_be_bare_heading && !IsPlainlyFrame(line) && IsPlainlyFrame(PeekLine())) {
+    if (may_be_bare_heading && !IsPlainlyFrame(line) && IsFrameNext()) {
       has_bare_headings_ = true;
       return BeginRecord(ParseBareHeading(line));
     }
@@ -98,7 +106,10 @@ class Reader {
     return absl::OkStatus();
   }
 
-  std::string_view PeekLine() const { return LineReader(lines_).Next().value_or(""); }
+  bool IsFrameNext() const {
+    const std::string_view next = LineReader(lines_).Next().value_or("");
+    return has_bare_headings_ ? ParseFrame(next).has_value() : IsPlainlyFrame(next);
+  }
 
   absl::Status BeginRecord(const Heading& heading) {
     RETURN_IF_ERROR(EndRecord());

@@ -19,7 +19,7 @@ def make_collapsed(bench: Bench, stacks: int) -> str:
 def peak_megabytes(bench: Bench, name: str) -> float:
     """The pages of the mapped file count too."""
     with bench.start([bench.unspool, "top", name]) as top:
-        return os.wait4(top.pid, 0)[2].ru_maxrss * 1024 / 1e6
+        return int(os.wait4(top.pid, 0)[2].ru_maxrss) * 1024 / 1e6
 
 
 def megabytes(bench: Bench, name: str) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from support.answers import functions, info, stacks, totals, warnings
+from support.answers import functions, info, refusal, stacks, totals, warnings
 from support.harness import TESTS, shell
 
 FRAMES = "\t    4005b1 work+0x11 (/opt/app)\n\t    400600 main+0x2 (/opt/app)\n"
@@ -53,6 +53,16 @@ def test_each_event_keeps_its_count_and_its_period():
 def test_frames_with_any_indent(indent):
     record = f"{HEADING}{indent}4005b1 work (/opt/app)\n{indent}400600 main (/opt/app)\n"
     assert stacks(f"{record}\n{record}") == {"app;main;work": 2}
+
+
+def test_an_address_with_no_digit():
+    assert stacks("app 12 5.0: cycles: fefbb work (/opt/app)\n") == {"app;work": 1}
+    assert stacks("app\n\tfefbb work (/opt/app)\n\n" * 2) == {"app;work": 2}
+    assert stacks("app\n\t1f a\n\t2f b\n\napp\n\tfe c\n") == {"app;b;a": 1, "app;c": 1}
+
+
+def test_stacks_with_no_first_line_are_refused():
+    assert "add comm,tid,time" in refusal("\t1f a\n\t2f b\n\n" * 9 + "\tfe a\n\t2f b\n\n")
 
 
 def test_records_with_no_call_graph():

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from support.answers import ask, collapsed, refusal, totals
+from support.answers import ask, collapsed, converted, refusal, totals
 from support.harness import unspool
 from support.pprof_files import Pprof
 
@@ -82,6 +82,13 @@ def test_an_empty_or_unlike_side_is_an_error_and_not_a_pass(diff):
     assert "after has no samples" in diff({"a": 1}, Pprof(), "--fail-above", 1, status=2).stderr
     heap = Pprof(("space", "bytes")).sample("a", 1)
     assert "cannot compare" in diff({"a": 1}, heap, status=2).stderr
+
+
+def test_a_profile_is_compared_with_its_own_export_in_any_format(diff):
+    profile = Pprof(("samples", "count"), ("cpu", "nanoseconds"))
+    profile.sample("a", 1, 10**7).sample("b", 3, 3 * 10**7)
+    for format_name in ["spool", "collapsed", "speedscope", "cpuprofile"]:
+        assert "Nothing changed" in diff(profile, converted(bytes(profile), format_name)).stdout
 
 
 def test_one_file_with_two_counts():
