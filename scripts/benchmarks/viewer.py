@@ -12,7 +12,7 @@ STACKS_AND_PEER = [(150_000, ["--peer"]), (1_000_000, [])]
 
 def compare_with_speedscope(bench: Bench) -> None:
     print_header("stacks", "speedscope opens, ms", *(f"{step}, ms" for step in STEPS))
-    profile, once, timed = (bench.folder / n for n in ["big.folded", "once.folded", "big.cpuprofile"])
+    profile, once, timed = map(bench.folder.joinpath, ["big.txt", "once.txt", "big.cpuprofile"])
     for stacks, peer in STACKS_AND_PEER:
         bench.run(["python3", "big_profile.py", str(stacks)])
         (bench.folder / "stdout").rename(profile)
@@ -23,5 +23,5 @@ def compare_with_speedscope(bench: Bench) -> None:
         script = ROOT / "viewer" / "web" / "benchmarks" / "browser.js"
         command = ["node", str(script), str(bench.runs), str(profile), str(timed), *peer]
         medians = json.loads(subprocess.check_output(command))
-        print_row(f"{stacks:,}", *(f"{medians[step]:.0f}" if step in medians else "-"
-                                   for step in ["speedscope", *STEPS]))
+        cells = [f"{medians[s]:.0f}" if s in medians else "-" for s in ["speedscope", *STEPS]]
+        print_row(f"{stacks:,}", *cells)

@@ -71,7 +71,8 @@ def test_the_page_is_small_and_has_a_strict_policy(server):
 def test_it_listens_on_loopback_alone(server):
     with open("/proc/net/tcp") as table:
         listening = [row[1] for row in map(str.split, table) if row[3] == "0A"]
-    assert [a for a in listening if a.endswith(f":{server.port:04X}")] == [f"0100007F:{server.port:04X}"]
+    port = f":{server.port:04X}"
+    assert [address for address in listening if address.endswith(port)] == ["0100007F" + port]
 
 
 def test_each_run_has_its_own_token(server, profile):

@@ -5,8 +5,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { argv } from 'node:process';
-import { fileURLToPath, URL } from 'node:url';
-import { TextEncoder } from 'node:util';
+import { fileURLToPath } from 'node:url';
 
 const MOST_PAGE_BYTES = 200_000;
 
@@ -41,7 +40,8 @@ function definition(name, bytes) {
 
 const script = bundle('src/main.tsx');
 const style = bundle('src/styles/main.css');
-const icon = readFileSync(local('src/icon.svg')).toString('base64');
+// Chromium would render an SVG icon again at each change of the URL, which costs a third of a frame.
+const icon = readFileSync(local('src/icon.png')).toString('base64');
 const policy = `default-src 'none'; script-src ${hash(script)}; style-src ${hash(style)}; img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'`;
 // The end tags are optional, which lets a saved page's data follow. A module runs after all of it.
 const page = new TextEncoder().encode(`<!doctype html>
@@ -50,7 +50,7 @@ const page = new TextEncoder().encode(`<!doctype html>
 <meta http-equiv="Content-Security-Policy" content="${policy}">
 <meta name="viewport" content="width=device-width">
 <title>unspool</title>
-<link rel="icon" href="data:image/svg+xml;base64,${icon}">
+<link rel="icon" href="data:image/png;base64,${icon}">
 <style>${style}</style>
 <script type="module">${script}</script>
 <body>

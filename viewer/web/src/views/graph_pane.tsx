@@ -122,7 +122,7 @@ export function Legend({ colouring }: { colouring: Colouring }) {
   return (
     <ul class="legend" aria-label="Legend">
       {colouring.legend.map(({ title, colour }, i) => (
-        <li key={i} style={{ '--colour': colour }}>
+        <li key={i} class="clipped" title={printable(title)} style={{ '--colour': colour }}>
           {printable(title)}
         </li>
       ))}

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { AFTER, BEFORE, type Cost, scratchFile } from '../support/files';
 import { unspool } from '../support/programs';
@@ -58,6 +59,8 @@ describe.each(MODES)('%s', (mode) => {
     expect((await viewer.hover(2, 0.8, GRAPH)).slice(0, 7).join(' ')).toBe(
       'shrank 50.00% 50 → 30.00% 60 −20.00 pt',
     );
+
+    expect(readFileSync(await viewer.save('Collapsed stacks'), 'utf8')).toBe(stacks);
 
     await viewer.button('Normalise').click();
     expect([await redness(1, 0.5), await redness(2, 0.8)]).toEqual([1, 1]);
