@@ -31,12 +31,20 @@ void PrefetchedMemory::Fetch(std::span<const uint64_t> numbers) {
   }
 }
 
+PrefetchedMemory::Footprint PrefetchedMemory::GuessNeighbours(uint64_t number) const {
+  // An object often runs on into the next block. If that was read, this may be a walk down a stack.
+  if (!slots_.contains(number + 1)) return {number, number + 1};
+  Footprint numbers = {number};
+  for (uint64_t below = number - number % (kPageBytes / kBlockBytes); below < number; ++below) {
+    if (!slots_.contains(below)) numbers.push_back(below);
+  }
+  return numbers;
+}
+
 const PrefetchedMemory::Block* PrefetchedMemory::Find(uint64_t number) {
   auto found = slots_.find(number);
   if (found == slots_.end()) {
-    // An object often runs on into the next block.
-    const uint64_t numbers[] = {number, number + 1};
-    Fetch(std::span(numbers).first(slots_.contains(number + 1) ? 1 : 2));
+    Fetch(GuessNeighbours(number));
     found = slots_.find(number);
     if (found == slots_.end()) return nullptr;
   }

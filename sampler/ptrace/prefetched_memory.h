@@ -26,6 +26,7 @@ class PrefetchedMemory {
 
  private:
   static constexpr size_t kBlockBytes = 512;
+  static constexpr size_t kPageBytes = 4096;
   using Block = std::array<uint8_t, kBlockBytes>;
 
   struct Slot {
@@ -35,6 +36,8 @@ class PrefetchedMemory {
 
   // Leaves out the first block that cannot be read, and those after it.
   void Fetch(std::span<const uint64_t> numbers);
+  // What to fetch along with a missing block, which comes first.
+  Footprint GuessNeighbours(uint64_t number) const;
   const Block* Find(uint64_t number);
 
   pid_t tid_ = 0;

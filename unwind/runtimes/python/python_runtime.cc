@@ -111,7 +111,7 @@ RuntimeFrameId PythonBinary::Name(const CapturedPythonEntry& entry, pid_t tid) {
 bool PythonBinary::GroupIntoCalls(pid_t tid) {
   calls_.clear();
   named_.clear();
-  named_.reserve(entries_.size());  // The calls point into it.
+  named_.reserve(entries_.size() + 1);  // The calls point into it.
   size_t first = 0;
   const auto end_call = [&](uint64_t anchor) {
     if (first == named_.size()) return;  // It is being entered or left.
@@ -129,8 +129,9 @@ bool PythonBinary::GroupIntoCalls(pid_t tid) {
     }
     end_call(entry.value);
   }
-  end_call(0);
   const CapturedPythonEntry& last = entries_.back();
+  if (last.kind == PYTHON_FRAME) named_.push_back(Unknown());  // For those beyond the walk.
+  end_call(0);
   return last.kind == PYTHON_FRAME || (last.kind == PYTHON_BROKEN && last.value == 0);
 }
 

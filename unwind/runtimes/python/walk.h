@@ -59,6 +59,10 @@ struct python_walk {
   __u64 outer_cframe;
   __u64 outer_frame;  // The first that does not belong to `cframe`.
   __u32 owes_boundary;
+  // A frame that is being entered can still have a stale link, and so close a circle.
+  __u64 landmark_frame;  // The one met when `frames_met` was last a power of two.
+  __u32 frames_met;
+  __u32 circles;
   struct python_place place;
 
   // The code object that was read last.
@@ -142,6 +146,7 @@ PYTHON_FUNCTION int python_enter_interpreter(struct python_walk* walk, __u64 lin
 // `process`, `memory`, `pthread` and `hint` are already set.
 static inline void python_begin(struct python_walk* walk) {
   walk->candidate = walk->frame = walk->cframe = walk->owes_boundary = 0;
+  walk->landmark_frame = walk->frames_met = walk->circles = 0;
   walk->parts[PYTHON_PART_FILE].digest = 0;
   for (int i = 0; i < PYTHON_RECENT_CODES; ++i) walk->recent[i].address = 1;
   python_enter_interpreter(walk, walk->process.runtime + walk->process.layout.first_interpreter);
@@ -160,6 +165,13 @@ PYTHON_FUNCTION int python_step_frame(struct python_walk* walk) {
   const struct python_layout* layout = &walk->process.layout;
   const __u64 frame = walk->frame;
   if (walk->cframe && frame == walk->outer_frame) return python_end_call(walk, PYTHON_BOUNDARY);
+  if (frame && frame == walk->landmark_frame) {
+    if (walk->circles++) walk->cframe = 0;  // Then those go round too.
+    walk->landmark_frame = walk->frames_met = 0;
+    return python_end_call(walk, PYTHON_BROKEN);
+  }
+  if ((walk->frames_met & (walk->frames_met + 1)) == 0) walk->landmark_frame = frame;
+  ++walk->frames_met;
   if (!python_load(walk, frame, layout->frame.bytes)) return python_end_call(walk, PYTHON_BROKEN);
   walk->frame = python_field(walk, layout->frame.previous);
   if (layout->minor >= 12 &&
