@@ -5,13 +5,13 @@ import subprocess
 
 from bench import ROOT, Bench, print_header, print_row
 
-STEPS = ["open", "hover", "zoom", "zoom out", "search", "invert", "range"]
+STEPS = ["speedscope", "open", "hover", "zoom", "zoom out", "search", "invert", "range"]
 # speedscope is spared the larger file.
 STACKS_AND_PEER = [(150_000, ["--peer"]), (1_000_000, [])]
 
 
 def compare_with_speedscope(bench: Bench) -> None:
-    print_header("stacks", "speedscope opens, ms", *(f"{step}, ms" for step in STEPS))
+    print_header("stacks", "ms", *STEPS)
     profile, once, timed = map(bench.folder.joinpath, ["big.txt", "once.txt", "big.cpuprofile"])
     for stacks, peer in STACKS_AND_PEER:
         bench.run(["python3", "big_profile.py", str(stacks)])
@@ -23,5 +23,6 @@ def compare_with_speedscope(bench: Bench) -> None:
         script = ROOT / "viewer" / "web" / "benchmarks" / "browser.js"
         command = ["node", str(script), str(bench.runs), str(profile), str(timed), *peer]
         medians = json.loads(subprocess.check_output(command))
-        cells = [f"{medians[s]:.0f}" if s in medians else "-" for s in ["speedscope", *STEPS]]
-        print_row(f"{stacks:,}", *cells)
+        for clock in ["wall", "cpu"]:
+            cells = [medians.get(f"{step} {clock}") for step in STEPS]
+            print_row(f"{stacks:,}", clock, *(f"{cell:.0f}" if cell else "-" for cell in cells))

@@ -1,5 +1,7 @@
 // node browser.js RUNS PROFILE TIMED_PROFILE [--peer]: prints, as JSON, the median milliseconds that
-// the viewer takes for each step. Chromium is already running, for us and for speedscope alike.
+// the viewer takes for each step, by the clock and in the CPU time of the page's thread and of
+// unspool. Chromium is already running, for us and for speedscope alike.
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename } from 'node:path';
 import { argv, stdout } from 'node:process';
@@ -14,8 +16,20 @@ const WINDOW = { width: 1440, height: 900 };
 
 /** @type {Record<string, number[]>} */
 const timings = {};
-/** @param {string} step @param {number} milliseconds */
-const note = (step, milliseconds) => (timings[step] ??= []).push(milliseconds);
+/** Milliseconds so far, on the current page's thread. */
+let pageCpu = () => Promise.resolve(0);
+
+/** @param {string} step @param {number} wall @param {number} cpu */
+function note(step, wall, cpu) {
+  (timings[`${step} wall`] ??= []).push(wall);
+  (timings[`${step} cpu`] ??= []).push(cpu);
+}
+
+/** Milliseconds so far. @param {number | undefined} pid */
+function processCpu(pid) {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ').slice(13);
+  return 10 * (Number(user) + Number(system));
+}
 
 /**
  * From an input at the start of a frame until the page's thread has painted that frame.
@@ -37,9 +51,15 @@ function frameTime(page, input) {
 }
 
 /** @param {Page} page @param {string} step @param {Input} input */
+async function measure(page, step, input) {
+  const cpu = await pageCpu();
+  note(step, await frameTime(page, input), (await pageCpu()) - cpu);
+}
+
+/** @param {Page} page @param {string} step @param {Input} input */
 async function change(page, step, input) {
   const before = await page.evaluate(() => location.hash);
-  note(step, await frameTime(page, input));
+  await measure(page, step, input);
   if (before === (await page.evaluate(() => location.hash))) throw new Error(`${step} did nothing`);
 }
 
@@ -51,7 +71,7 @@ async function useGraph(page) {
   const { y, height } = (await page.locator('.scroller').boundingBox()) ?? { y: 0, height: 0 };
   for (let i = 0; i < 8; i++) {
     const init = { clientX: 20 + 7 * i, clientY: y + height - 18 * 3.5, detail: 1 };
-    note('hover', await frameTime(page, { on: '.scroller', type: 'mousemove', init }));
+    await measure(page, 'hover', { on: '.scroller', type: 'mousemove', init });
     await change(page, 'zoom', { on: '.scroller', type: 'click', init });
     await change(page, 'zoom out', press('.scroller', 'Escape'));
   }
@@ -71,6 +91,12 @@ async function useTimeline(page) {
 async function inNewPage(use) {
   const page = await browser.newPage({ viewport: WINDOW });
   page.setDefaultTimeout(300_000);
+  const session = await page.context().newCDPSession(page);
+  await session.send('Performance.enable', { timeDomain: 'threadTicks' });
+  pageCpu = async () => {
+    const { metrics } = await session.send('Performance.getMetrics');
+    return 1000 * (metrics.find(({ name }) => name === 'TaskDuration')?.value ?? NaN);
+  };
   await use(page).finally(() => page.close());
 }
 
@@ -78,14 +104,14 @@ async function inNewPage(use) {
 function inViewer(file, step, use) {
   return inNewPage(async (page) => {
     const start = performance.now();
-    const { url, stop } = await serve([file]);
+    const { url, pid, stop } = await serve([file]);
     try {
       await page.goto(url, { waitUntil: 'commit' });
       await page.waitForFunction(() => document.querySelector('.flame canvas:not([width="0"])'));
       await page.evaluate(
         () => new Promise((done) => requestAnimationFrame(() => setTimeout(done))),
       );
-      note(step, performance.now() - start);
+      note(step, performance.now() - start, (await pageCpu()) + processCpu(pid));
       await use(page);
     } finally {
       await stop();
@@ -104,7 +130,7 @@ async function openInSpeedscope(page) {
     basename(profile),
   );
   await frameTime(page);
-  note('speedscope', performance.now() - start);
+  note('speedscope', performance.now() - start, await pageCpu());
 }
 
 const browser = await launchChromium();

@@ -25,7 +25,7 @@ export async function serve(files, cwd) {
     child.kill();
     await exited;
   };
-  for await (const url of createInterface(child.stdout)) return { url, stop };
+  for await (const url of createInterface(child.stdout)) return { url, pid: child.pid, stop };
   throw new Error('unspool view printed no URL');
 }
 
