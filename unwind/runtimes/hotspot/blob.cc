@@ -26,6 +26,7 @@ bool ReadMethodPart(const Vm& vm, ByteSpan header, Blob& blob) {
   const VirtualAddress start = blob.range.start;
   blob.method = VirtualAddress(fields.method.In(header));
   blob.compile_id = fields.compile_id.In(header);
+  blob.stubs = start + fields.stubs_offset.In(header);
   if (blob.kind == Blob::Kind::kNativeMethod) return true;
 
   blob.deopt_handlers = {

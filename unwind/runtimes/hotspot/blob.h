@@ -6,7 +6,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/container/node_hash_map.h"
-#include "unwind/runtimes/hotspot/vm.h"
+#include "unwind/runtimes/hotspot/sighting.h"
 #include "unwind/unwound_frame.h"
 
 namespace unspool::hotspot {
@@ -14,6 +14,8 @@ namespace unspool::hotspot {
 // One allocation in the code cache, as its header describes it.
 struct Blob {
   enum class Kind : uint8_t { kJavaMethod, kNativeMethod, kInterpreter, kAdapters, kStubs };
+
+  using Frames = absl::InlinedVector<RuntimeFrameId, 4>;
 
   // The compiler's note on the instructions that end at an offset into the code.
   struct PcDesc {
@@ -28,7 +30,7 @@ struct Blob {
     bool follows_call = false;
     bool has_own_scope = false;  // A PcDesc has just this address, as with each call of Java code.
     uint32_t scope_offset = 0;
-    absl::InlinedVector<RuntimeFrameId, 4> frames;  // Innermost first. Empty until named.
+    Frames frames;  // Empty until named.
   };
 
   // From a copy of its header. Nothing if that makes no sense.
@@ -50,6 +52,7 @@ struct Blob {
   // Only a method has these.
   VirtualAddress method;
   uint64_t compile_id = 0;
+  VirtualAddress stubs;  // From here on, the code is what the method calls on its way to others.
   // A deoptimised frame is made to return to one of these, and keeps its true address in a slot.
   std::array<VirtualAddress, 2> deopt_handlers;
   uint32_t original_pc_offset = 0;

@@ -27,14 +27,13 @@ class BlockHeader {
 };
 
 bool IsStillThere(const Vm& vm, Blob& blob) {
-  if (!blob.sighting.IsOlderThan(vm.sample_time)) return true;
-  Sighting renewed = blob.sighting;
-  renewed.Renew();
+  if (!blob.sighting.NeedsLook(vm, blob.is_method() && !vm.layout.has_sweeper)) return true;
+  const Time now = Clock::now();
   const BlockHeader header(vm, blob.range.start - vm.layout.block.size);
   // The code cache never shrinks, so the JVM is gone, and what we saw last is the best there is.
   if (!header.was_read()) return true;
   if (!header.is_used() || !blob.HasHeader(vm.layout, header.blob())) return false;
-  blob.sighting = renewed;
+  blob.sighting.Renew(vm, now);
   return true;
 }
 
@@ -114,6 +113,8 @@ Blob* CodeCache::Load(const Vm& vm, VirtualAddress address) {
     if (former->second.is_method()) blob->sighting.Succeed(former->second.sighting, vm.sample_time);
     replaced_.push_back(blobs_.extract(former++));
   }
+  // Compilations are numbered in order, so one before any that was sampled is old enough.
+  if (blob->compile_id > newest_sampled_) blob->sighting.DoubtIfUnloaded(vm);
   loaded_bytes_ += blob->range.size();
   const VirtualAddress end = blob->range.end;
   return &blobs_.emplace(end, *std::move(blob)).first->second;
@@ -124,9 +125,10 @@ Blob* CodeCache::Find(const Vm& vm, VirtualAddress address) {
   const bool is_current = known != blobs_.end() && known->second.range.Contains(address) &&
                           IsStillThere(vm, known->second);
   Blob* blob = is_current ? &known->second : Load(vm, address);
-  const bool is_sound =
-      blob != nullptr && blob->code.Contains(address) && blob->sighting.IsCertainAt(vm.sample_time);
-  return is_sound ? blob : nullptr;
+  const bool is_sound = blob != nullptr && blob->code.Contains(address) && blob->sighting.Admit(vm);
+  if (!is_sound) return nullptr;
+  newest_sampled_ = std::max(newest_sampled_, blob->compile_id);
+  return blob;
 }
 
 void CodeCache::Tidy() {

@@ -40,6 +40,7 @@ class CodeCache {
   std::vector<Heap> heaps_;
   VirtualAddress call_stub_return_;
   VirtualAddress return_barrier_;
+  uint64_t newest_sampled_ = 0;  // A compile ID.
   BlobsByEnd blobs_;
   std::vector<BlobsByEnd::node_type> replaced_;
   size_t loaded_bytes_ = 0;  // Of the blobs in the JVM, which bounds what we keep of them.

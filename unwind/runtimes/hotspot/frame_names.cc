@@ -40,34 +40,36 @@ RuntimeFrameId FrameNames::OfCompiled(const Vm& vm, const Blob& blob) {
 
 // A scope opens with its caller's offset, its method's place in the blob's table, counted from 1,
 // and its bytecode index. A caller is written before its callees.
-bool FrameNames::ReadScopes(const Vm& vm, const Blob& blob, Blob::Site& site) {
+Blob::Frames FrameNames::ReadScopes(const Vm& vm, const Blob& blob, uint32_t offset) {
   constexpr size_t kDeepestInlining = 512;
   const bool avoids_zero = vm.layout.integers_avoid_zero;
-  for (uint32_t offset = site.scope_offset; site.frames.size() < kDeepestInlining;) {
+  Blob::Frames frames;
+  while (frames.size() < kDeepestInlining) {
     std::array<uint8_t, 15> bytes;
     ByteReader reader({bytes.data(), vm.memory.ReadSome(blob.scopes + offset, bytes)});
     const uint32_t caller = ReadCompressed(reader, avoids_zero);
     const uint64_t place = ReadCompressed(reader, avoids_zero);
     const auto index = static_cast<int32_t>(ReadCompressed(reader, avoids_zero) + kEntryIndex);
-    if (!reader.ok() || place == 0 || caller >= offset) return false;
+    if (!reader.ok() || place == 0 || caller >= offset) return {};
     const VirtualAddress address = vm.Pointer(blob.metadata + (place - 1) * kWordSize);
     JavaMethod* method = methods_.Find(vm, address);
-    if (method == nullptr || index > static_cast<int64_t>(method->bytecodes().size())) return false;
-    site.frames.push_back(
+    if (method == nullptr || index > static_cast<int64_t>(method->bytecodes().size())) return {};
+    frames.push_back(
         method->FrameAt(index, caller != 0 ? FrameKind::kInlined : FrameKind::kJit, log_));
-    if (caller == 0) return address == blob.method;
+    if (caller == 0) return address == blob.method ? frames : Blob::Frames();
     offset = caller;
   }
-  return false;
+  return {};
 }
 
-void FrameNames::NameSite(const Vm& vm, const Blob& blob, Blob::Site& site) {
-  if (!site.frames.empty()) return;
-  if (site.scope_offset == 0) {
-    site.frames = {OfCompiled(vm, blob)};
-  } else if (!ReadScopes(vm, blob, site)) {
-    site.frames = {Unknown(), OfCompiled(vm, blob)};
-  }
+const Blob::Frames& FrameNames::OfSite(const Vm& vm, const Blob& blob, Blob::Site& site) {
+  if (site.frames.empty() && site.scope_offset != 0)
+    site.frames = ReadScopes(vm, blob, site.scope_offset);
+  if (!site.frames.empty()) return site.frames;
+  uncertain_ = {OfCompiled(vm, blob)};
+  if (site.scope_offset != 0 && uncertain_[0] != Unknown())
+    uncertain_.insert(uncertain_.begin(), Unknown());
+  return uncertain_;
 }
 
 }  // namespace unspool::hotspot

@@ -22,14 +22,15 @@ class FrameNames {
                                std::optional<uint64_t> live_bytecode);
   // A compiled method alone, as it is in its prologue and epilogue.
   RuntimeFrameId OfCompiled(const Vm& vm, const Blob& blob);
-  // Fills in the site's frames: the methods that were inlined there, and the blob's own.
-  void NameSite(const Vm& vm, const Blob& blob, Blob::Site& site);
+  // The methods that were inlined at a site, innermost first, and the blob's own.
+  const Blob::Frames& OfSite(const Vm& vm, const Blob& blob, Blob::Site& site);
 
  private:
-  bool ReadScopes(const Vm& vm, const Blob& blob, Blob::Site& site);
+  Blob::Frames ReadScopes(const Vm& vm, const Blob& blob, uint32_t offset);
 
   RuntimeLog& log_;
   Methods methods_;
+  Blob::Frames uncertain_;  // Not kept with their site, as a later sample may do better.
 };
 
 }  // namespace unspool::hotspot

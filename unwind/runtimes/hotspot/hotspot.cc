@@ -68,13 +68,16 @@ class JvmProcess final : public RuntimeProcess, FrameStepper {
                std::vector<UnwoundFrame>& frames) override {
     if (!code_ && !Connect(cursor.pc())) return {};
     if (!code_->cache.Contains(cursor.pc())) return {};
+    unloads_.PollIfOlderThanSample(vm());
     const Outcome outcome = StepOverJavaFrame(vm(), *code_, sample_->code, cursor, frames);
     if (!has_advised_ && !has_dense_scopes_) AdviseOnInlining();
     return outcome;
   }
 
  private:
-  Vm vm() const { return {*layout_, library_, sample_->memory, sample_->time, has_dense_scopes_}; }
+  Vm vm() {
+    return {*layout_, library_, sample_->memory, sample_->time, unloads_, has_dense_scopes_};
+  }
 
   // The code cache is all set up before any of it runs.
   bool Connect(VirtualAddress pc) {
@@ -102,6 +105,7 @@ class JvmProcess final : public RuntimeProcess, FrameStepper {
   const RuntimeSample* sample_ = nullptr;  // Valid during a walk.
   Time last_attempt_;
   const Layout* layout_ = nullptr;
+  UnloadWatch unloads_;
   std::optional<GeneratedCode> code_;
   bool has_dense_scopes_ = false;
   bool has_advised_ = false;

@@ -74,6 +74,7 @@ void DescribeBlobs(const VmStructs& structs, Requirements& need, Layout& layout)
   nmethod.method = need.Member("nmethod::_method", "CompiledMethod::_method");
   nmethod.compile_id = need.Member("nmethod::_compile_id");
   nmethod.original_pc_offset = need.Member("nmethod::_orig_pc_offset");
+  nmethod.stubs_offset = need.Member("nmethod::_stub_offset");
   nmethod.pcs_offset = need.Member("nmethod::_scopes_pcs_offset");
   nmethod.immutable_data = structs.FindField("nmethod::_immutable_data");
   if (nmethod.immutable_data) {
@@ -120,14 +121,17 @@ std::optional<Layout> Layout::From(const VmStructs& structs, const ElfFile& elf,
   Requirements need(structs);
   Layout layout{};
   layout.integers_avoid_zero = version >= 20;
+  layout.has_sweeper = version < 20;
   const SymbolTable symbols = SymbolTable::Full(elf);
-  layout.statics = {.heaps = need.Static("CodeCache::_heaps"),
-                    .call_stub_return = need.Static("StubRoutines::_call_stub_return_address"),
-                    .interpreter = need.Static("AbstractInterpreter::_code"),
-                    .flags = need.Static("JVMFlag::flags"),
-                    .flag_count = need.Static("JVMFlag::numFlags"),
-                    .stub_list = symbols.Find("_ZN12StubCodeDesc5_listE"),
-                    .return_barrier = symbols.Find("_ZN12StubRoutines19_cont_returnBarrierE")};
+  layout.statics = {
+      .heaps = need.Static("CodeCache::_heaps"),
+      .call_stub_return = need.Static("StubRoutines::_call_stub_return_address"),
+      .interpreter = need.Static("AbstractInterpreter::_code"),
+      .flags = need.Static("JVMFlag::flags"),
+      .flag_count = need.Static("JVMFlag::numFlags"),
+      .stub_list = symbols.Find("_ZN12StubCodeDesc5_listE"),
+      .return_barrier = symbols.Find("_ZN12StubRoutines19_cont_returnBarrierE"),
+      .unload_count = symbols.Find("_ZN17DependencyContext25_cleaning_epoch_monotonicE")};
   layout.flag = {need.Size("JVMFlag"), need.Member("JVMFlag::_name"),
                  need.Member("JVMFlag::_addr")};
   DescribeCodeCache(need, layout);

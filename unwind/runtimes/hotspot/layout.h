@@ -1,6 +1,7 @@
 // Where one build of HotSpot keeps what a walk needs.
 //
-//   20  Compressed integers no longer contain a zero byte.
+//   20  Compressed integers no longer contain a zero byte. Collections, and no longer a sweeper
+//       thread, free compiled code.
 //   21  Virtual threads. A method's flags move into a class of their own.
 //   23  An nmethod's pointers become offsets, and its debug data moves out of the code cache.
 //   25  So does its table of methods.
@@ -23,11 +24,12 @@ struct Layout {
   static std::optional<Layout> From(const VmStructs& structs, const ElfFile& elf, int version);
 
   bool integers_avoid_zero = false;
+  bool has_sweeper = false;
 
   struct {
     ElfAddress heaps, call_stub_return, interpreter, flags, flag_count;
     // These are not in the tables, and a stripped library does without them.
-    std::optional<ElfRange> stub_list, return_barrier;
+    std::optional<ElfRange> stub_list, return_barrier, unload_count;
   } statics;
 
   struct {
@@ -48,7 +50,7 @@ struct Layout {
   } blob;
   struct {
     uint32_t size;
-    Field method, compile_id, original_pc_offset;
+    Field method, compile_id, original_pc_offset, stubs_offset;
     Field deopt_handler, deopt_handler_offset, deopt_mh_handler, deopt_mh_handler_offset;
     Field immutable_data, scopes, scopes_offset, pcs_offset, pcs_end_offset, metadata_offset;
   } nmethod;

@@ -1,7 +1,6 @@
 #include "unwind/runtimes/hotspot/methods.h"
 
-#include <algorithm>
-#include <array>
+#include <vector>
 
 namespace unspool::hotspot {
 namespace {
@@ -11,7 +10,6 @@ constexpr uint16_t kPermanentSymbol = 0xffff;
 
 struct VmSymbol {
   std::string text;
-  uint64_t first_word;
   uint16_t references;
 };
 
@@ -26,7 +24,7 @@ std::optional<VmSymbol> ReadVmSymbol(const Vm& vm, VirtualAddress address) {
   std::optional<std::string> text = DecodeName(AsText(Slice(bytes, layout.body.offset, length)));
   const auto references = static_cast<uint16_t>(layout.hash_and_references.In(bytes));
   if (!text || text->empty() || references == 0) return std::nullopt;
-  return VmSymbol{*std::move(text), ByteReader(bytes).Read<uint64_t>(), references};
+  return VmSymbol{*std::move(text), references};
 }
 
 // A class file names its source without the folders, which by custom are those of its package.
@@ -68,10 +66,6 @@ std::optional<JavaMethod> JavaMethod::Read(const Vm& vm, VirtualAddress address)
     method.lines_ = LineTable(vm.Copy(method.bytecodes_.end, end - method.bytecodes_.end),
                               layout.integers_avoid_zero);
   }
-  // Unloading a class lowers the count of references to its name.
-  const uint32_t indices = layout.const_method.code_size.offset;
-  method.witnesses_ = {{{constant + indices, ByteReader(header, indices).Read<uint64_t>()},
-                        {class_symbol, holder->first_word}}};
   method.is_unloadable_ = holder->references != kPermanentSymbol;
   return method;
 }
@@ -88,35 +82,29 @@ RuntimeFrameId JavaMethod::FrameAt(int32_t bytecode_index, FrameKind kind, Runti
   return id;
 }
 
-bool Methods::IsUnchanged(const Vm& vm, JavaMethod& method) {
-  // Only an agent that redefines it frees a method of the JDK's own.
-  const Duration grace = method.is_unloadable_ ? Duration() : std::chrono::milliseconds(250);
-  if (!method.sighting_.IsOlderThan(vm.sample_time - grace)) return true;
-  Sighting renewed = method.sighting_;
-  renewed.Renew();
-  for (const JavaMethod::Witness& witness : method.witnesses_) {
-    const std::optional<uint64_t> value = vm.memory.Read<uint64_t>(witness.address);
-    // Once the JVM is gone, what we saw last is the best that there is.
-    if (!value) return vm.Static(vm.layout.statics.heaps) == VirtualAddress();
-    if (value != witness.value) return false;
+JavaMethod* Methods::Load(const Vm& vm, VirtualAddress address, JavaMethod* former) {
+  constexpr size_t kMostMethods = 50'000;
+  const Time now = Clock::now();
+  std::optional<JavaMethod> method = JavaMethod::Read(vm, address);
+  // Once the JVM is gone, what we saw last is the best that there is.
+  if (!method) return former != nullptr && vm.HasExited() ? former : nullptr;
+  if (former != nullptr && former->name_ == method->name_) {
+    method->sighting_ = former->sighting_;
+    method->sighting_.Renew(vm, now);
+  } else {
+    if (former != nullptr) method->sighting_.Succeed(former->sighting_, vm.sample_time);
+    if (method->is_unloadable_) method->sighting_.DoubtIfUnloaded(vm);
   }
-  method.sighting_ = renewed;
-  return true;
+  if (methods_.size() >= kMostMethods) methods_.clear();
+  return &methods_.insert_or_assign(address, *std::move(method)).first->second;
 }
 
 JavaMethod* Methods::Find(const Vm& vm, VirtualAddress address) {
-  constexpr size_t kMostMethods = 50'000;
-  auto known = methods_.find(address);
-  if (known == methods_.end() || !IsUnchanged(vm, known->second)) {
-    std::optional<JavaMethod> method = JavaMethod::Read(vm, address);
-    if (!method) return nullptr;
-    if (known != methods_.end() && known->second.name_ != method->name_) {
-      method->sighting_.Succeed(known->second.sighting_, vm.sample_time);
-    }
-    if (methods_.size() >= kMostMethods) methods_.clear();
-    known = methods_.insert_or_assign(address, *std::move(method)).first;
-  }
-  return known->second.sighting_.IsCertainAt(vm.sample_time) ? &known->second : nullptr;
+  const auto known = methods_.find(address);
+  JavaMethod* method = known != methods_.end() ? &known->second : nullptr;
+  if (method == nullptr || method->sighting_.NeedsLook(vm, true))
+    method = Load(vm, address, method);
+  return method != nullptr && method->sighting_.Admit(vm) ? method : nullptr;
 }
 
 }  // namespace unspool::hotspot

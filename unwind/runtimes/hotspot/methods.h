@@ -5,7 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
 #include "unwind/runtimes/hotspot/encodings.h"
-#include "unwind/runtimes/hotspot/vm.h"
+#include "unwind/runtimes/hotspot/sighting.h"
 #include "unwind/runtimes/runtime.h"
 
 namespace unspool::hotspot {
@@ -26,18 +26,11 @@ class JavaMethod {
  private:
   friend class Methods;
 
-  // A word that changes when the method is freed or replaced.
-  struct Witness {
-    VirtualAddress address;
-    uint64_t value = 0;
-  };
-
   std::string name_;
   std::string file_;
   VirtualRange bytecodes_;
   LineTable lines_;
-  std::array<Witness, 2> witnesses_;
-  bool is_unloadable_ = true;
+  bool is_unloadable_ = true;  // The JDK's own classes are not.
   Sighting sighting_;
   absl::flat_hash_map<std::pair<int32_t, FrameKind>, RuntimeFrameId> frames_;
 };
@@ -49,7 +42,7 @@ class Methods {
   JavaMethod* Find(const Vm& vm, VirtualAddress address);
 
  private:
-  static bool IsUnchanged(const Vm& vm, JavaMethod& method);
+  JavaMethod* Load(const Vm& vm, VirtualAddress address, JavaMethod* former);
 
   absl::node_hash_map<VirtualAddress, JavaMethod> methods_;
 };

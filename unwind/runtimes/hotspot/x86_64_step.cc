@@ -94,12 +94,11 @@ class JavaStep {
     if (is_interrupted_) {
       ++code_.compiled_samples;
       if (const MaybeCaller caller = OfPartialFrame(blob, site.next_bytes, kJavaMethod)) {
-        Add(names_.OfCompiled(vm_, blob));
+        Add(pc_ >= blob.stubs ? names_.OfStub("nmethod stubs") : names_.OfCompiled(vm_, blob));
         return caller;
       }
     }
-    names_.NameSite(vm_, blob, site);
-    for (const RuntimeFrameId frame : site.frames) Add(frame);
+    for (const RuntimeFrameId frame : names_.OfSite(vm_, blob, site)) Add(frame);
     if (blob.frame_size == 0) return LeaveAdapter();  // It links a method handle's call.
 
     const VirtualAddress record = sp_ + site.pushed_bytes + blob.frame_size - kFrameRecordSize;
@@ -217,8 +216,10 @@ class JavaStep {
     const std::optional<uint64_t> kept_sp = cursor_.Get(kR13);
     const MaybeCaller by_kept_slot = callers_.FromReturnSlot(VirtualAddress(kept_sp.value_or(0)));
     if (!is_interrupted_) return FirstConfirmed({by_kept_slot});
-    return FirstConfirmed({callers_.FromReturnSlot(sp_), callers_.FromValues(Word(sp_), kept_sp),
-                           by_kept_slot, callers_.FromValues(Live(kRax), sp_.value()),
+    const MaybeCaller moved = callers_.FromValues(Word(sp_), kept_sp);
+    return FirstConfirmed({Word(sp_) == Live(kRax) ? moved : std::nullopt,
+                           callers_.FromReturnSlot(sp_), moved, by_kept_slot,
+                           callers_.FromValues(Live(kRax), sp_.value()),
                            callers_.FromValues(Live(kRax), kept_sp)});
   }
 

@@ -1,0 +1,53 @@
+#include "unwind/runtimes/hotspot/sighting.h"
+
+#include <algorithm>
+
+namespace unspool::hotspot {
+
+void UnloadWatch::Poll(const Vm& vm) {
+  const std::optional<ElfRange>& variable = vm.layout.statics.unload_count;
+  if (!variable) return;
+  polled_ = Clock::now();
+  const auto count = vm.memory.Read<uint64_t>(vm.library.Locate(variable->start));
+  if (!count) return;
+  if (count_ && count != count_) noticed_ = Clock::now();
+  count_ = count;
+}
+
+bool Sighting::NeedsLook(const Vm& vm, bool is_freed_by_unloading_only) const {
+  // An agent that redefines a class frees its old methods too, though not at once.
+  constexpr std::chrono::milliseconds kLongestTrust(500);
+  const bool outlived_unloads = is_freed_by_unloading_only && vm.unloads.count().has_value() &&
+                                last_sampled_ > vm.unloads.noticed();
+  return seen_ < vm.sample_time - (outlived_unloads ? kLongestTrust : Duration());
+}
+
+void Sighting::Renew(const Vm& vm, Time time) {
+  seen_ = time;
+  // Between two unloadings it could have been replaced, and have come back since.
+  if (!unloads_) return;
+  if (vm.unloads.count() > *unloads_ + 1)
+    certain_from_ = std::max(certain_from_, vm.unloads.noticed());
+  unloads_ = vm.unloads.count();
+}
+
+void Sighting::DoubtIfUnloaded(const Vm& vm) {
+  vm.unloads.Poll(vm);
+  unloads_ = vm.unloads.count();
+  certain_from_ = std::max(certain_from_, vm.unloads.noticed());
+}
+
+void Sighting::Succeed(const Sighting& former, Time sample_time) {
+  constexpr int kMargin = 10;
+  if (sample_time - former.seen_ < kMargin * (seen_ - sample_time)) {
+    certain_from_ = std::max(certain_from_, seen_);
+  }
+}
+
+bool Sighting::Admit(const Vm& vm) {
+  if (vm.sample_time < certain_from_) return false;
+  last_sampled_ = vm.sample_time;
+  return true;
+}
+
+}  // namespace unspool::hotspot

@@ -1,0 +1,52 @@
+// We read a method or its code later than the sample that names its address. In between the JVM
+// may have freed it and put another there, and the other's name must not be taken.
+#pragma once
+
+#include "unwind/runtimes/hotspot/vm.h"
+
+namespace unspool::hotspot {
+
+// Counts the collections that can unload classes and compiled code. They are rare.
+class UnloadWatch {
+ public:
+  void Poll(const Vm& vm);
+  void PollIfOlderThanSample(const Vm& vm) {
+    if (polled_ < vm.sample_time) Poll(vm);
+  }
+
+  // Nothing if the library is stripped.
+  std::optional<uint64_t> count() const { return count_; }
+  // The latest of them began before this.
+  Time noticed() const { return noticed_; }
+
+ private:
+  std::optional<uint64_t> count_;
+  Time polled_;
+  Time noticed_;
+};
+
+// When one object was seen, and so which samples it is good for.
+class Sighting {
+ public:
+  // Whether it may have been freed between when we saw it and the sample.
+  bool NeedsLook(const Vm& vm, bool is_freed_by_unloading_only) const;
+  // It was found unchanged by a read that began at `time`.
+  void Renew(const Vm& vm, Time time);
+
+  // After the first read, of an object that may be younger than the samples that are waiting.
+  void DoubtIfUnloaded(const Vm& vm);
+  // Another object was seen at its address. If that was shortly before the sample, as measured by
+  // how late we are, the samples that are waiting may have been in either.
+  void Succeed(const Sighting& former, Time sample_time);
+
+  // Whether it is what the sample was in.
+  bool Admit(const Vm& vm);
+
+ private:
+  Time seen_ = Clock::now();
+  Time certain_from_;
+  Time last_sampled_;
+  std::optional<uint64_t> unloads_;  // When it was last seen, if it is one to doubt.
+};
+
+}  // namespace unspool::hotspot
