@@ -20,6 +20,7 @@ class Pipeline {
            EventSource& source);
 
   void Process(const Event& event);
+  void FoldGlue(FrameNames& names) const { interner_.FoldGlue(names); }
   void ForgetEnded(Time now) { processes_.ForgetEnded(now); }
 
   // In clock periods. Any thread may ask.

@@ -125,7 +125,9 @@ Recording Recorder::Finish() {
   const SourceTraits traits = source_->traits();
   // Closing perf events waits on the kernel, so it is done while we name.
   const std::jthread closer([source = std::move(source_)]() mutable { source.reset(); });
-  log_.Finish(profile_, symbolizer_.Name(profile_));
+  FrameNames names = symbolizer_.Name(profile_);
+  pipeline_->FoldGlue(names);
+  log_.Finish(profile_, names);
   return {std::move(profile_), traits, pipeline_->guessed_count(), log_.spool_status()};
 }
 

@@ -1,5 +1,7 @@
 #include "sampler/stack_interner.h"
 
+#include <algorithm>
+
 #include "base/running_kernel.h"
 
 namespace unspool {
@@ -54,7 +56,20 @@ ModuleId StackInterner::ModuleOf(BinaryId id) {
   }
   modules_[id] = builder_.profile().modules.Add(module);
   if (elf != nullptr) symbolizer_.AddModule(modules_[id], binary.file);
+  if (binary.runtime != nullptr) runtimes_[modules_[id]] = binary.runtime.get();
   return modules_[id];
+}
+
+void StackInterner::FoldGlue(FrameNames& names) const {
+  const Profile& profile = builder_.profile();
+  for (auto& [frame, levels] : names) {
+    const auto runtime = runtimes_.find(profile.frames[frame].module);
+    if (runtime == runtimes_.end()) continue;
+    const auto is_glue = [&](const NameLevel& level) {
+      return runtime->second->IsGlue(profile.strings[profile.functions[level.function].name]);
+    };
+    levels.erase(std::remove_if(levels.begin() + 1, levels.end(), is_glue), levels.end());
+  }
 }
 
 }  // namespace unspool

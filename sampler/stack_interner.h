@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "formats/frame_names.h"
 #include "formats/profile_builder.h"
 #include "sampler/binaries.h"
 
@@ -22,6 +23,9 @@ class StackInterner {
   void AddKernel(std::span<const VirtualAddress> addresses);
   StackId stack() const { return depth_ == 0 ? root_ : path_[depth_ - 1].stack; }
 
+  // Leaves out the inlined frames that their runtime calls glue.
+  void FoldGlue(FrameNames& names) const;
+
  private:
   struct Step {
     Frame frame;
@@ -34,6 +38,7 @@ class StackInterner {
   const Binaries& binaries_;
   Symbolizer& symbolizer_;
   Table<BinaryId, ModuleId> modules_;
+  absl::flat_hash_map<ModuleId, const RuntimeBinary*> runtimes_;
   ModuleId kernel_;
   // The last stack. The next mostly begins the same way, and that part needs no hashing.
   StackId root_;

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 
+import python_cost
 import reading
 import recording
 import samplers
@@ -16,6 +17,8 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "samples": samplers.measure_sample_cost,
     "loss": samplers.measure_loss,
     "slowdown": samplers.measure_slowdown,
+    "python": python_cost.measure_slowdown,
+    "python-samples": python_cost.measure_sample_cost,
     "read": reading.measure_growth,
     "read-pprof": reading.compare_with_pprof,
     "viewer": viewer.compare_with_speedscope,

@@ -20,7 +20,7 @@ SOURCES = TESTS / "runtimes" / "python"
 each_way = pytest.mark.parametrize("way", ["bpf", "auto", "ptrace"])
 
 # Any number of the interpreter's, libffi's or libc's functions, none of which a program here has.
-OURS = r"(?:<module>|main|Job\.|größe|work|serve|relay|produce|left|right|_PyEval_EvalFrame)"
+OURS = r"(?:<module>|main|Job\.|größe|work|serve|relay|produce|left|right|_PyEval_EvalFrameDefault)"
 C = rf"(?:(?!{OURS})[^;]*;)*"
 WOVEN = (rf"^[^;]*;_start;.*;<module>;{C}main;{C}Job\.__init__;{C}Job\.run;{C}[^;]+;Job\.weigh;{C}"
          rf"ffi_call;{C}call_back;{C}Job\.weigh\.<locals>\.called_back;{C}größe_測定;{C}ffi_call;{C}burn")
@@ -72,6 +72,7 @@ def record(way, folder, *arguments, deny=""):
 
 
 def assert_woven(recorded):
+    assert recorded.count("main;.*;_PyEval_EvalFrame.*") == 0
     recorded.assert_all("call_back;.*;burn", WOVEN)
     recorded.assert_all("start_thread;.*;burn", THREADED)
 

@@ -73,6 +73,8 @@ class RuntimeBinary {
   virtual std::string_view technology() const = 0;
   // What a user does to have the runtime write a perf map, in the imperative.
   virtual std::string_view perf_map_advice() const { return {}; }
+  // Whether a function of this binary is left out of stacks where it was inlined into another.
+  virtual bool IsGlue(std::string_view /*function*/) const { return false; }
   // When a process maps this binary or is forked with it, so perhaps before the runtime starts.
   // `load_base` is where its ElfAddress 0 would lie. It may return null for an unknown version.
   virtual std::unique_ptr<RuntimeProcess> Attach(VirtualAddress load_base) = 0;

@@ -45,12 +45,6 @@ constexpr std::string_view kGluePrefixes[] = {
     "vectorcall_",
 };
 
-bool IsGlue(std::string_view name) {
-  if (name.starts_with('_')) name.remove_prefix(1);
-  return std::any_of(std::begin(kGluePrefixes), std::end(kGluePrefixes),
-                     [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
-
 // The compiler moves rare paths to a part of their own, which has no name once stripped. Nothing
 // but its function jumps into the middle of it, again and again.
 std::optional<ElfRange> FindColdPart(const std::shared_ptr<const ElfFile>& elf, ElfRange function) {
@@ -70,6 +64,12 @@ std::optional<ElfRange> FindColdPart(const std::shared_ptr<const ElfFile>& elf, 
 }
 
 }  // namespace
+
+bool InterpreterCode::IsGlue(std::string_view name) {
+  if (name.starts_with('_')) name.remove_prefix(1);
+  return std::any_of(std::begin(kGluePrefixes), std::end(kGluePrefixes),
+                     [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
 
 InterpreterCode::InterpreterCode(const std::shared_ptr<const ElfFile>& elf, ElfRange eval_loop) {
   functions_.push_back({eval_loop, Role::kEvalLoop});

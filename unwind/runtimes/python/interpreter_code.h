@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "base/elf/elf_file.h"
@@ -18,6 +19,7 @@ class InterpreterCode {
 
   InterpreterCode(const std::shared_ptr<const ElfFile>& elf, ElfRange eval_loop);
 
+  static bool IsGlue(std::string_view name);
   Role RoleOf(ElfAddress address) const;
 
  private:

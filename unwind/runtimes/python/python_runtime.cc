@@ -21,6 +21,9 @@ class PythonBinary final : public RuntimeBinary {
   std::string_view perf_map_advice() const override {
     return "run Python 3.12 or later with -X perf";
   }
+  bool IsGlue(std::string_view function) const override {
+    return InterpreterCode::IsGlue(function);
+  }
   std::unique_ptr<RuntimeProcess> Attach(VirtualAddress load_base) override;
 
   FrameStepper* stepper() {
