@@ -168,8 +168,10 @@ std::vector<std::string> PageNotices(const Profile& profile) {
   }
   for (const Module& module : profile.modules) {
     if (module.symbol_note == kEmptyString) continue;
+    // The places that were searched are left to `unspool info`.
+    const std::string_view note = profile.strings[module.symbol_note];
     notices.push_back(absl::StrFormat("%s: %s", Basename(profile.strings[module.path]),
-                                      profile.strings[module.symbol_note]));
+                                      note.substr(0, note.find(": looked for"))));
   }
   return notices;
 }

@@ -16,7 +16,7 @@ const FOLD_CLOSURES = optionBits(['fold-closures']);
 const NO_GENERICS = optionBits(['no-generics']);
 const NO_ARGS = optionBits(['no-args']);
 /** In characters. Past this, a table would cut off the end of a name, which says the most. */
-const LONG_NAME = 90;
+const LONG_NAME = 70;
 const BRIEF_OPTIONS = optionBits(['short', 'no-generics', 'no-args']);
 
 export class Names {
