@@ -18,7 +18,8 @@ enum class StackEnd : uint8_t {
   kUnsupportedAbi = 9,  // A 32-bit process.
   kRuntimeFrame = 10,   // A language runtime's frame could not be stepped over.
   kCutByWriter = 11,    // An import marks it as truncated.
-  kLast = kCutByWriter,
+  kThreadMoved = 12,    // A blocked thread woke while its stack was being read.
+  kLast = kThreadMoved,
 };
 
 constexpr bool IsTruncated(StackEnd end) { return end > StackEnd::kNoUserStack; }

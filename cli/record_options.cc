@@ -111,6 +111,7 @@ absl::StatusOr<std::optional<RecordOptions>> ParseRecordOptions(Arguments argume
   flags.Add("--delay", "DURATION", delay, "Begin sampling after this long");
   flags.Add("-e,--event", "EVENT", event, "Also sample on cycles, page-faults, ... (cpu-clock)");
   flags.Add("--sampler", "NAME", options.recorder.sampler, "auto, bpf, perf or ptrace (auto)");
+  flags.AddSwitch("--wall", plan.wall, "Record all of each thread's time, and what it waits for");
   flags.Add("--debug-dir", "DIR", options.recorder.symbols.debug_dirs,
             "Look for debug files here too; repeatable");
   flags.Add("--tag", "KEY=VALUE", tags, "Label every sample; repeatable");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
@@ -18,11 +19,11 @@ namespace {
 constexpr size_t kHottestShown = 5;
 constexpr size_t kWidestName = 80;
 
-// Clock samples, by how their stacks ended.
+// The values of one type, by how their stacks ended.
 class EndCounts {
  public:
-  explicit EndCounts(const Profile& profile) {
-    const std::vector<int64_t>& counts = profile.samples.values[*profile.FindType("samples")];
+  EndCounts(const Profile& profile, std::string_view type) {
+    const std::vector<int64_t>& counts = profile.samples.values[*profile.FindType(type)];
     for (size_t i = 0; i < counts.size(); ++i) {
       counts_[static_cast<size_t>(profile.samples.end[i])] += counts[i];
       total_ += counts[i];
@@ -80,6 +81,8 @@ std::string ExplainEnd(StackEnd end, const SourceTraits& source) {
       return "have over a million frames";
     case StackEnd::kUnsupportedAbi:
       return "are of a 32-bit program; build it for x86-64";
+    case StackEnd::kThreadMoved:
+      return "are of waits that ended while they were being read; sudo gets them whole";
     case StackEnd::kRuntimeFrame:
       return "reach a frame of a language runtime that could not be read";
     default:
@@ -123,18 +126,17 @@ void AddTimeNotes(const Recording& recording, const rusage& usage, double sample
         "a higher -F), as are setuid programs and lost samples",
         visible - sampled));
   }
+  if (recording.profile.FindType("wall")) return;
   if (const double waiting = elapsed - std::max(user + system, sampled);
       is_large(waiting, 2 * elapsed)) {
     notes.push_back(absl::StrFormat(
-        "the command spent %.2f s waiting, or without a CPU, which a CPU profile does not show",
-        waiting));
+        "the command spent %.2f s waiting, or without a CPU, which --wall would show", waiting));
   }
 }
 
-std::vector<std::string> ListNotes(const Recording& recording, const EndCounts& ends) {
+void AddSamplingNotes(const Recording& recording, const EndCounts& ends,
+                      std::vector<std::string>& notes) {
   const Origin& origin = recording.profile.origin;
-  std::vector<std::string> notes;
-  AddTruncationNotes(ends, recording.source, notes);
   if (recording.guessed_samples * 100 > ends.total()) {
     notes.push_back(FormatShare(recording.guessed_samples, ends.total()) +
                     " of the stacks pass code without unwind tables, by its frame pointer or its "
@@ -153,7 +155,21 @@ std::vector<std::string> ListNotes(const Recording& recording, const EndCounts& 
         "'unspool doctor' shows what else works here");
   }
   notes.insert(notes.end(), origin.notices.begin(), origin.notices.end());
-  return notes;
+}
+
+std::string ListStates(const Profile& profile, int64_t total) {
+  std::map<std::string_view, int64_t> states;
+  const std::vector<int64_t>& wall = profile.samples.values[*profile.FindType("wall")];
+  for (size_t i = 0; i < wall.size(); ++i) {
+    if (wall[i] == 0) continue;
+    states[profile.strings[profile.label_sets[profile.samples.labels[i]].front().text]] += wall[i];
+  }
+  std::string text = absl::StrFormat("  %.2f s of thread time", SecondsOf(total));
+  for (const std::string_view state : kThreadStateNames) {
+    if (states[state] == 0) continue;
+    absl::StrAppendFormat(&text, ", %s %s", FormatShare(states[state], total), state);
+  }
+  return text + "\n";
 }
 
 std::string ListHottest(const Profile& profile) {
@@ -186,18 +202,25 @@ std::string PointFurther(const std::vector<std::string>& written) {
 
 std::string SummarizeRecording(const Recording& recording, const SummaryContext& context) {
   const Profile& profile = recording.profile;
-  const EndCounts ends(profile);
+  const EndCounts ends(profile, "samples");
+  const bool is_wall = profile.FindType("wall").has_value();
+  const EndCounts stacks = is_wall ? EndCounts(profile, "wall") : ends;
   std::string text =
       absl::StrFormat("unspool: %d sample%s in %.2f s (%s sampler, %d Hz)", ends.total(),
                       ends.total() == 1 ? "" : "s", SecondsOf(profile.origin.duration_ns),
                       recording.source.name, context.frequency);
-  if (ends.with_user_stack() > 0) {
-    text += ", " + FormatShare(ends[StackEnd::kWhole], ends.with_user_stack()) + " whole stacks";
+  if (stacks.with_user_stack() > 0) {
+    text +=
+        ", " + FormatShare(stacks[StackEnd::kWhole], stacks.with_user_stack()) + " whole stacks";
   }
   absl::StrAppendFormat(&text, ", %d lost\n%s", profile.origin.lost.total(), ListHottest(profile));
 
-  std::vector<std::string> notes = ListNotes(recording, ends);
-  if (ends.total() == 0) notes.emplace_back("nothing ran on a CPU for long enough to be sampled");
+  if (is_wall) text += ListStates(profile, stacks.total());
+
+  std::vector<std::string> notes;
+  AddTruncationNotes(stacks, recording.source, notes);
+  AddSamplingNotes(recording, ends, notes);
+  if (stacks.total() == 0) notes.emplace_back("nothing ran on a CPU for long enough to be sampled");
   if (context.usage) {
     const double sampled =
         static_cast<double>(ends.total()) / static_cast<double>(context.frequency);

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "sampler/stack_copy.h"
+#include "sampler/wall/events.h"
 
 namespace unspool {
 
@@ -17,6 +18,7 @@ enum class UserState : uint8_t { kNone, kNative, k32Bit };
 struct SampleEvent {
   UserState user = UserState::kNone;
   Registers registers;
+  uint32_t unknown_registers = 0;  // See Snapshot.
   StackCopy stack;
   bool top_unknown = false;                   // The copy ended at a guess, and could be widened.
   std::vector<VirtualAddress> kernel_frames;  // Innermost first.
@@ -24,7 +26,7 @@ struct SampleEvent {
   std::optional<SuspendedGoroutine> goroutine;
   std::vector<uint8_t> runtime_capture;  // See RuntimeSample::captured.
   bool of_extra_counter = false;
-  int64_t weight = 1;  // In clock periods, or in the extra counter's events.
+  int64_t weight = 1;  // In clock periods, or in the extra counter's events. 0 for a stack alone.
 };
 
 // Memory was mapped. Nothing reports an unmapping: a later mapping replaces what it overlaps.
@@ -72,7 +74,7 @@ struct Event {
   pid_t pid = 0;  // Both in our PID namespace.
   pid_t tid = 0;
   std::variant<GapEvent, SampleEvent, Mapping, ForkEvent, ExecEvent, RenameEvent, ExitEvent,
-               NoticeEvent>
+               NoticeEvent, SwitchEvent, BlockedEvent, ResumedEvent, ChargeEvent>
       what;
 };
 

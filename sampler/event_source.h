@@ -20,6 +20,7 @@ struct SamplingPlan {
   std::optional<Counter> extra_counter;  // Sampled beside the clock.
   bool starts_at_exec = false;           // For a command: at its first instruction, not at Start().
   bool expects_python = false;  // A guess, which only moves some loading ahead of the start.
+  bool wall = false;            // Report what threads do off the CPU too.
 
   Duration period() const { return Duration(std::chrono::seconds(1)) / frequency; }
 };
@@ -29,6 +30,8 @@ struct SourceTraits {
   bool sees_kernel_time;   // Whether time in the kernel is sampled at all.
   uint64_t largest_copy;   // Bytes of stack.
   bool may_trace = false;  // If so, suspending us would hold up the target.
+  // For SamplingPlan::wall: it reports waits as they end and counts I/O, rather than every switch.
+  bool times_waits = false;
 };
 
 // One way of sampling a target, which pushes events to the queue that it was made with. The
@@ -43,6 +46,8 @@ class EventSource {
 
   // Any that becomes readable calls for Drain() ahead of its turn.
   virtual std::vector<int> descriptors() const { return {}; }
+  // Until its next turn: so long can a new mapping go unopened, and a runtime's frames unread.
+  virtual Duration drain_interval() const { return std::chrono::milliseconds(10); }
   // Pushes every event up to now.
   virtual void Drain() {}
   virtual LostSamples lost() const = 0;

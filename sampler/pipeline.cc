@@ -51,6 +51,7 @@ Pipeline::Pipeline(const SamplingPlan& plan, Time start, Profile& profile, Symbo
       interner_(builder_, binaries_, symbolizer) {
   profile.default_type = cpu_type_;
   profile.origin.period = period_.count();
+  if (plan.wall) charges_.emplace(builder_, source.traits().times_waits);
   if (plan.extra_counter) {
     extra_type_ =
         profile.AddType({plan.extra_counter->name, std::string(plan.extra_counter->unit())});
@@ -64,6 +65,8 @@ Pipeline::Pipeline(const SamplingPlan& plan, Time start, Profile& profile, Symbo
 void Pipeline::Process(const Event& event) {
   if (const auto* sample = std::get_if<SampleEvent>(&event.what)) {
     ProcessSample(event, *sample);
+  } else if (const auto* charge = std::get_if<ChargeEvent>(&event.what)) {
+    ProcessCharge(event, *charge);
   } else if (const auto* notice = std::get_if<NoticeEvent>(&event.what)) {
     log_.Notice(notice->text);
   } else {
@@ -79,9 +82,16 @@ void Pipeline::ProcessSample(const Event& event, const SampleEvent& sample) {
   }
   processes_.AnnouncePython(process);
   const StackEnd end = WalkUserStack(event, sample, process);
+  const StackId stack = Intern(event, sample, process, end);
+  if (charges_) {
+    auto& latest = ProcessTable::ThreadOf(process, event).latest;
+    latest = {{{event.time, stack, end}, latest[0]}};
+  }
+  if (sample.weight == 0) return;
   const size_t row =
-      profile_.samples.Add({.stack = Intern(event, sample, process, end),
+      profile_.samples.Add({.stack = stack,
                             .thread = ThreadRow(event, process),
+                            .labels = charges_ ? charges_->running_label() : LabelSetId(),
                             .time = std::max(event.time - start_, Duration()).count(),
                             .end = end});
   auto& values = profile_.samples.values;
@@ -94,6 +104,18 @@ void Pipeline::ProcessSample(const Event& event, const SampleEvent& sample) {
   }
 }
 
+void Pipeline::ProcessCharge(const Event& event, const ChargeEvent& charge) {
+  KnownProcess& process = processes_.ProcessOf(event);
+  SampleRow row{.thread = ThreadRow(event, process),
+                .time = std::max(charge.until - start_, Duration()).count()};
+  for (const SampledStack& sampled : ProcessTable::ThreadOf(process, event).latest) {
+    if (sampled.time != charge.sampled_at) continue;
+    row.stack = sampled.stack;
+    row.end = sampled.end;
+  }
+  if (charges_) charges_->Add(charge, row);
+}
+
 StackEnd Pipeline::WalkUserStack(const Event& event, const SampleEvent& sample,
                                  KnownProcess& process) {
   frames_.clear();
@@ -102,6 +124,10 @@ StackEnd Pipeline::WalkUserStack(const Event& event, const SampleEvent& sample,
   const VirtualAddress pc = sample.registers.pc();
   // Nothing reports code that mremap() has moved.
   if (process.code.Find(pc) == nullptr) processes_.TryReload(process, event);
+  if (sample.unknown_registers != 0 && sample.stack.size() == 0) {
+    frames_.push_back({.address = pc, .region = process.code.Find(pc)});
+    return StackEnd::kThreadMoved;
+  }
   if (sample.user == UserState::k32Bit) {
     log_.Notice(process.name + " is a 32-bit program: only its innermost function is recorded");
     frames_.push_back({.address = pc, .region = process.code.Find(pc)});
@@ -123,7 +149,8 @@ UnwindResult Pipeline::Unwind(const Event& event, const SampleEvent& sample,
                               KnownProcess& process) {
   NoteClosedMemory(event, process);
   sample.stack.ListPieces(pieces_);
-  const Snapshot snapshot{sample.registers, pieces_, sample.frame_pointer_chain, sample.goroutine};
+  const Snapshot snapshot{sample.registers, pieces_, sample.frame_pointer_chain, sample.goroutine,
+                          sample.unknown_registers};
   const SampledThreadMemory memory(event.pid, event.tid);
   const RuntimeSample view{event.tid, event.time, snapshot, process.code, sample.runtime_capture,
                            memory};

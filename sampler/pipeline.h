@@ -8,6 +8,7 @@
 #include "sampler/process_table.h"
 #include "sampler/recording_log.h"
 #include "sampler/stack_interner.h"
+#include "sampler/wall/charges.h"
 #include "unwind/unwinder.h"
 
 namespace unspool {
@@ -32,6 +33,7 @@ class Pipeline {
 
  private:
   void ProcessSample(const Event& event, const SampleEvent& sample);
+  void ProcessCharge(const Event& event, const ChargeEvent& charge);
   StackEnd WalkUserStack(const Event& event, const SampleEvent& sample, KnownProcess& process);
   UnwindResult Unwind(const Event& event, const SampleEvent& sample, KnownProcess& process);
   void NoteClosedMemory(const Event& event, KnownProcess& process);
@@ -49,6 +51,7 @@ class Pipeline {
   TypeId cpu_type_;
   TypeId extra_type_;
   ProfileBuilder builder_;
+  std::optional<Charges> charges_;  // With --wall.
   RecordingLog log_{builder_};
   Binaries binaries_{log_};
   ProcessTable processes_{binaries_, source_};

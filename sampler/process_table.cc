@@ -174,7 +174,9 @@ void ProcessTable::On(const Event& event, const ExecEvent& exec) {
 }
 
 void ProcessTable::On(const Event& event, const RenameEvent& rename) {
-  Entry(event.pid).threads[event.tid] = {rename.name};
+  KnownThread& thread = Entry(event.pid).threads[event.tid];
+  thread.name = rename.name;
+  thread.row = {};
 }
 
 void ProcessTable::On(const Event& event, const ExitEvent& /*exit*/) {

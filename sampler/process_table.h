@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -13,9 +14,16 @@
 
 namespace unspool {
 
+struct SampledStack {
+  Time time;
+  StackId stack;
+  StackEnd end = StackEnd::kNotRecorded;
+};
+
 struct KnownThread {
-  std::string name;  // Empty until known.
-  ThreadId row;      // In the profile, once it has been sampled under this name.
+  std::string name;                    // Empty until known.
+  ThreadId row;                        // In the profile, once it has been sampled under this name.
+  std::array<SampledStack, 2> latest;  // For ChargeEvents; the newer first.
 };
 
 struct AttachedRuntime {
@@ -84,8 +92,7 @@ class ProcessTable {
   void On(const Event& event, const RenameEvent& rename);
   void On(const Event& event, const ExitEvent& exit);
   void On(const Event& event, const GapEvent& gap);
-  void On(const Event& /*event*/, const SampleEvent& /*sample*/) {}
-  void On(const Event& /*event*/, const NoticeEvent& /*notice*/) {}
+  void On(const Event& /*event*/, const auto& /*other*/) {}
 
   Binaries& binaries_;
   EventSource& source_;

@@ -85,6 +85,22 @@ std::optional<TaskStat> ReadTaskStat(const std::string& path) {
   return ParseTaskStat(ReadFile(path).value_or(""));
 }
 
+std::optional<SchedulerTotals> ParseSchedulerTotals(std::string_view text) {
+  int64_t numbers[3] = {};
+  for (int64_t& number : numbers) {
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    if (error != std::errc() || end == text.end()) return std::nullopt;
+    text = {end + 1, text.end()};
+  }
+  return SchedulerTotals{Duration(numbers[0]), Duration(numbers[1]),
+                         static_cast<uint64_t>(numbers[2])};
+}
+
+std::string_view ReadShortFile(const UniqueFd& fd, std::span<char> buffer) {
+  const ssize_t size = pread(fd.get(), buffer.data(), buffer.size(), 0);
+  return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+}
+
 std::optional<Time> ReadStartTime(pid_t pid) {
   const std::optional<TaskStat> stat = ReadTaskStat(ProcessPath(pid, "stat"));
   if (!stat) return std::nullopt;

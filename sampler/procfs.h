@@ -4,10 +4,12 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/unique_fd.h"
 #include "sampler/event.h"
 
 namespace unspool {
@@ -31,6 +33,17 @@ struct TaskStat {
 };
 std::optional<TaskStat> ParseTaskStat(std::string_view text);
 std::optional<TaskStat> ReadTaskStat(const std::string& path);
+
+// A thread's `schedstat` file.
+struct SchedulerTotals {
+  Duration running{};  // It lags by up to a scheduler tick while the thread runs.
+  Duration queued{};
+  uint64_t turns = 0;  // How often it was given a CPU.
+};
+std::optional<SchedulerTotals> ParseSchedulerTotals(std::string_view text);
+
+// One call, where reading to the end would make the kernel write the file out twice.
+std::string_view ReadShortFile(const UniqueFd& fd, std::span<char> buffer);
 
 std::optional<Time> ReadStartTime(pid_t pid);
 

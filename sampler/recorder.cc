@@ -6,14 +6,13 @@
 #include "sampler/machine.h"
 #include "sampler/pipeline.h"
 #include "sampler/samplers.h"
+#include "sampler/wall/wall_source.h"
 
 namespace unspool {
 namespace {
 
 using std::chrono::milliseconds;
 
-// How long a new mapping can go unopened, and a runtime's frames unread.
-constexpr milliseconds kDrainInterval(10);
 // Python frames are read only once the interpreter's mapping has come through, so we hurry at
 // first.
 constexpr milliseconds kEarlyDrainInterval(2);
@@ -41,7 +40,10 @@ absl::StatusOr<std::unique_ptr<Recorder>> Recorder::Open(RecorderOptions options
   RaiseDescriptorLimit();
   const std::string sampler = options.sampler;
   std::unique_ptr<Recorder> recorder(new Recorder(std::move(options)));
-  ASSIGN_OR_RETURN(recorder->source_, OpenSource(sampler, recorder->plan_, recorder->queue_));
+  const SamplingPlan& plan = recorder->plan_;
+  const auto open = [&](EventQueue& queue) { return OpenSource(sampler, plan, queue); };
+  ASSIGN_OR_RETURN(recorder->source_, plan.wall ? OpenWallSource(plan, recorder->queue_, open)
+                                                : open(recorder->queue_));
   for (const int fd : recorder->source_->descriptors()) recorder->WakeOn(fd);
   return recorder;
 }
@@ -63,8 +65,9 @@ void Recorder::BeginWriting() {
 }
 
 void Recorder::Pump(Time deadline) {
-  const milliseconds interval =
-      Clock::now() - start_ < kEarlyTime ? kEarlyDrainInterval : kDrainInterval;
+  Duration interval = source_->drain_interval();
+  if (Clock::now() - start_ < kEarlyTime)
+    interval = std::min<Duration>(interval, kEarlyDrainInterval);
   const milliseconds wait = std::chrono::ceil<milliseconds>(
       std::clamp<Duration>(deadline - Clock::now(), Duration(), interval));
   poll(watched_.data(), watched_.size(), static_cast<int>(wait.count()));
@@ -77,6 +80,7 @@ void Recorder::Drain() {
   source_->Drain();
   const LostSamples lost = source_->lost();
   lost_in_rings_ = lost.ring_full;
+  lost_in_queues_ = lost.queue_full;
   lost_unread_ = lost.unreadable;
 }
 
@@ -88,7 +92,7 @@ void Recorder::RunPipeline() {
     Origin& origin = profile_.origin;
     origin.duration_ns = (std::min(now, end_.load()) - start_).count();
     origin.lost = {.ring_full = lost_in_rings_,
-                   .queue_full = queue_.dropped_samples(),
+                   .queue_full = lost_in_queues_ + queue_.dropped_samples(),
                    .unreadable = lost_unread_ + pipeline_->outdated_count()};
     log_.Flush(profile_);
   };

@@ -65,6 +65,7 @@ class Recorder {
   Time start_;
   // As the source last told.
   std::atomic<int64_t> lost_in_rings_ = 0;
+  std::atomic<int64_t> lost_in_queues_ = 0;
   std::atomic<int64_t> lost_unread_ = 0;
   std::atomic<Time> end_ = Time::max();
   // The pipeline's thread has these while it runs.

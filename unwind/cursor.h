@@ -52,7 +52,9 @@ class StackMemory {
 class Cursor {
  public:
   explicit Cursor(const Snapshot& snapshot)
-      : registers_(snapshot.registers), stack_(snapshot.stack) {}
+      : registers_(snapshot.registers),
+        unknown_(snapshot.unknown_registers),
+        stack_(snapshot.stack) {}
 
   const StackMemory& stack() const { return stack_; }
   VirtualAddress pc() const { return registers_.pc(); }

@@ -41,6 +41,21 @@ bool RuleCompiler::IsDescribedFrame(ElfAddress function) const {
   return fde && AsText(fde->instructions).find(AsText(kCfaFromRbp)) != std::string_view::npos;
 }
 
+std::optional<uint64_t> RuleCompiler::FrameSizeAt(ElfAddress address) {
+  const auto [entry, is_new] = frame_sizes_.try_emplace(address);
+  const std::optional<ElfRange> function = is_new ? fdes_.FunctionAt(address - 1) : std::nullopt;
+  if (!function) return entry->second;
+  const std::optional<FrameState> state =
+      CodeAnalysis(elf_, CodeAnalysis::Calls::kAligned).Trace(function->start, address);
+  // The cold part of a function has an FDE of its own, but no prologue.
+  const int64_t change = state ? state->sp_change().value_or(0) : 0;
+  const std::optional<CfiRow> row = change < 0 ? state->RowAtEnd() : std::nullopt;
+  if (row && row->cfa_register == static_cast<unsigned>(Register::kRbp)) {
+    entry->second = kWordSize - change;
+  }
+  return entry->second;
+}
+
 FrameRule RuleCompiler::FromRow(const CfiRow& row) {
   if (const std::optional<FrameRule> rule = FrameRule::Simplify(row)) return *rule;
   rows_.push_back(row);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 
 #include "base/elf/fde_index.h"
@@ -20,6 +21,8 @@ class RuleCompiler {
 
   // Whether the function has call frame information, and pushes a frame record.
   bool IsDescribedFrame(ElfAddress function) const;
+  // Before the instruction at `address` runs.
+  std::optional<uint64_t> FrameSizeAt(ElfAddress address);
 
  private:
   FrameRule FromRow(const CfiRow& row);
@@ -33,6 +36,7 @@ class RuleCompiler {
   bool looked_for_go_ = false;
   std::optional<GoTable> go_table_;
   std::deque<CfiRow> rows_;
+  std::map<ElfAddress, std::optional<uint64_t>> frame_sizes_;
 };
 
 }  // namespace unspool

@@ -26,7 +26,7 @@ struct SuspendedGoroutine {
 
 // All that a sampler took from one thread. It owns nothing.
 struct Snapshot {
-  // The user registers, all of them valid. The program counter is an interrupted one, even in a
+  // The user registers. The program counter is an interrupted one, even in a
   // system call, and not a return address.
   Registers registers;
   // The first piece holds the stack pointer, and may begin in the red zone below it. Others are
@@ -39,6 +39,8 @@ struct Snapshot {
   // Set only for a thread of a Go program, by a sampler that can look. The goroutine's stack is
   // then among the pieces.
   std::optional<SuspendedGoroutine> goroutine;
+  // A RegisterBit for each that the sampler could not read, as of a thread that it did not stop.
+  uint32_t unknown_registers = 0;
 };
 
 }  // namespace unspool

@@ -12,6 +12,10 @@ UnwindTable::~UnwindTable() = default;
 
 const CfiRow& UnwindTable::RowOf(const FrameRule& rule) const { return compiler_->RowOf(rule); }
 
+std::optional<uint64_t> UnwindTable::FrameSizeAt(ElfAddress pc) {
+  return compiler_->FrameSizeAt(pc);
+}
+
 bool UnwindTable::ReturnsFromDescribedFrame(ElfAddress return_address) const {
   const std::optional<Instruction> call = CallBefore(*elf_, return_address);
   return call && call->target && compiler_->IsDescribedFrame(*call->target);

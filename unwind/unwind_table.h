@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "base/address.h"
 #include "base/elf/elf_file.h"
@@ -28,6 +29,10 @@ class UnwindTable {
 
   // The row of a kGeneral rule.
   const CfiRow& RowOf(const FrameRule& rule) const;
+
+  // From the stack pointer to the CFA, by the function's instructions. It is for a frame whose
+  // frame pointer was not sampled. None if the size varies.
+  std::optional<uint64_t> FrameSizeAt(ElfAddress pc);
 
   // Whether this return address follows a direct call to a function that has unwind rules and
   // pushes a frame record. A record that holds the address is then that function's.

@@ -85,7 +85,16 @@ class Walk {
     if (rule.kind != FrameRule::Kind::kSimple) return StepByUncommonRule(rule, address);
     AddFrame(address);
     const StepResult end = StepByRule(rule, cursor_);
-    return end ? GoBeyondCopy(*end, rule) : end;
+    return end ? Recover(*end, rule) : end;
+  }
+
+  StepResult Recover(StackEnd end, const FrameRule& rule) {
+    if (rule.cfa_base != Register::kRbp || cursor_.Get(Register::kRbp))
+      return GoBeyondCopy(end, rule);
+    const std::optional<uint64_t> size = region_->table->FrameSizeAt(region_->ToElf(cursor_.pc()));
+    if (!size) return end;
+    cursor_.Set(Register::kRbp, (cursor_.sp() + *size - rule.operand).value());
+    return StepByRule(rule, cursor_);
   }
 
   StepResult StepByUncommonRule(FrameRule rule, VirtualAddress address) {

@@ -7,6 +7,8 @@
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_STOPPED_OR_TRACED 0xc
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -40,7 +42,34 @@ struct thread_struct {
   unsigned long fsbase;
 };
 
+struct inode {
+  unsigned short i_mode;
+  unsigned long i_ino;
+};
+
+struct file {
+  struct inode* f_inode;
+};
+
+struct fdtable {
+  unsigned int max_fds;
+  struct file** fd;
+};
+
+struct files_struct {
+  struct fdtable* fdt;
+};
+
+struct sched_info {
+  unsigned long long run_delay;
+};
+
 struct task_struct {
+  unsigned int __state;
+  int pid;
+  __u64 start_time;
+  struct sched_info sched_info;
+  struct files_struct* files;
   unsigned int flags;
   struct mm_struct* mm;
   struct task_struct* group_leader;

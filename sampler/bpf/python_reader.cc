@@ -5,45 +5,50 @@
 
 #include "base/status_macros.h"
 #include "sampler/bpf/python.skel.h"
-#include "sampler/bpf/sampler.skel.h"
 #include "sampler/refusals.h"
 
 namespace unspool {
 
-BpfPythonReader::BpfPythonReader(sampler_bpf& sampler, bool loads_at_once)
-    : sampler_(sampler), program_(nullptr, python_bpf__destroy) {
-  if (loads_at_once) loaded_ = Load();
+BpfPythonReader::BpfPythonReader(bpf_object& sampler, __u32& reads_python)
+    : sampler_(sampler), reads_python_(reads_python), program_(nullptr, python_bpf__destroy) {}
+
+int BpfPythonReader::SamplerMap(const char* name) const {
+  return bpf_object__find_map_fd_by_name(&sampler_, name);
 }
 
 absl::Status BpfPythonReader::Load() {
   program_.reset(python_bpf__open());
   if (program_ == nullptr) return ExplainBpfRefusal(errno);
   const auto& ours = program_->maps;
-  const auto& theirs = sampler_.maps;
-  bpf_map__reuse_fd(ours.ring, bpf_map__fd(theirs.ring));
-  bpf_map__reuse_fd(ours.python_targets, bpf_map__fd(theirs.python_targets));
-  bpf_map__reuse_fd(ours.python_requests, bpf_map__fd(theirs.python_requests));
+  // A program can go on only to one of its own type.
+  bpf_program__set_type(program_->progs.read_python,
+                        bpf_program__type(bpf_object__next_program(&sampler_, nullptr)));
+  bpf_map__reuse_fd(ours.ring, SamplerMap("ring"));
+  bpf_map__reuse_fd(ours.python_targets, SamplerMap("python_targets"));
+  bpf_map__reuse_fd(ours.python_requests, SamplerMap("python_requests"));
   if (const int error = python_bpf__load(program_.get())) return ExplainBpfRefusal(-error);
   const uint32_t only = 0;
   const int program = bpf_program__fd(program_->progs.read_python);
-  if (bpf_map_update_elem(bpf_map__fd(theirs.python_program), &only, &program, BPF_ANY) != 0) {
+  if (bpf_map_update_elem(SamplerMap("python_program"), &only, &program, BPF_ANY) != 0) {
     return ExplainBpfRefusal(errno);
   }
-  __atomic_store_n(&sampler_.bss->reads_python, 1, __ATOMIC_RELEASE);
+  __atomic_store_n(&reads_python_, 1, __ATOMIC_RELEASE);
   return absl::OkStatus();
+}
+
+void BpfPythonReader::LoadOnce() {
+  if (!loaded_) loaded_ = Load();
 }
 
 absl::Status BpfPythonReader::Add(pid_t pid, const python_process& python) {
-  if (!loaded_) loaded_ = Load();
+  LoadOnce();
   RETURN_IF_ERROR(*loaded_);
   const bpf_python_target target{python};
-  bpf_map_update_elem(bpf_map__fd(sampler_.maps.python_targets), &pid, &target, BPF_ANY);
+  bpf_map_update_elem(SamplerMap("python_targets"), &pid, &target, BPF_ANY);
   return absl::OkStatus();
 }
 
-void BpfPythonReader::Remove(pid_t pid) {
-  bpf_map_delete_elem(bpf_map__fd(sampler_.maps.python_targets), &pid);
-}
+void BpfPythonReader::Remove(pid_t pid) { bpf_map_delete_elem(SamplerMap("python_targets"), &pid); }
 
 void AddToCodeBook(const bpf_python_code_record& record, PythonCodeBook& book) {
   PythonCodeCopy copy{.minor = static_cast<int>(record.minor), .first_line = record.first_line};

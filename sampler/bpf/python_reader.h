@@ -9,8 +9,8 @@
 #include "sampler/bpf/python_records.h"
 #include "unwind/runtimes/python/code_book.h"
 
+struct bpf_object;
 struct python_bpf;
-struct sampler_bpf;
 
 namespace unspool {
 
@@ -18,17 +18,21 @@ namespace unspool {
 // uses it.
 class BpfPythonReader {
  public:
-  // Loading takes some 10 ms, in which a new process would go without its frames.
-  BpfPythonReader(sampler_bpf& sampler, bool loads_at_once);
+  // `reads_python` is the variable of that name in `sampler`.
+  BpfPythonReader(bpf_object& sampler, __u32& reads_python);
 
+  // Loading takes some 10 ms, in which a new process would go without its frames.
+  void LoadOnce();
   // It loads the program if need be.
   absl::Status Add(pid_t pid, const python_process& python);
   void Remove(pid_t pid);
 
  private:
   absl::Status Load();
+  int SamplerMap(const char* name) const;
 
-  sampler_bpf& sampler_;
+  bpf_object& sampler_;
+  __u32& reads_python_;
   std::unique_ptr<python_bpf, void (*)(python_bpf*)> program_;
   std::optional<absl::Status> loaded_;
 };

@@ -17,6 +17,8 @@ enum bpf_record_kind {
   BPF_RECORD_PYTHON_CODE,
   BPF_RECORD_PYTHON_ENTRIES,
   BPF_RECORD_PYTHON_LAST_ENTRIES,
+  // From here on they belong to no sample.
+  BPF_RECORD_SWITCH,
 };
 
 struct bpf_record_header {
@@ -45,5 +47,8 @@ struct bpf_sample_record {
   __s32 kernel_bytes;   // How much of kernel_frames is filled.
   struct pt_regs registers;
   struct go_suspended goroutine;
-  __u64 kernel_frames[BPF_KERNEL_FRAMES];
+  union {
+    __u64 kernel_frames[BPF_KERNEL_FRAMES];
+    __u64 detail[BPF_KERNEL_FRAMES];  // For a program that takes no kernel frames.
+  };
 };

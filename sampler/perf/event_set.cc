@@ -166,6 +166,7 @@ perf_event_attr PerfEventSet::MakeAttributes(bool is_extra) const {
   attr.sample_period = plan_.period().count();
   attr.exclude_idle = attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = 1;
   attr.build_id = has_build_ids_;
+  attr.context_switch = plan_.wall;
   return attr;
 }
 

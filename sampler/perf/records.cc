@@ -126,6 +126,14 @@ std::optional<PerfRecord> ParsePerfRecord(ByteSpan bytes) {
       if (header.type == PERF_RECORD_FORK) event.what = ForkEvent{task.parent_pid, task.parent_tid};
       break;
     }
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE: {
+      using enum SwitchEvent::To;
+      const bool is_preempted = (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
+      const bool is_leaving = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+      event.what = SwitchEvent{!is_leaving ? kCpu : is_preempted ? kQueue : kSleep};
+      break;
+    }
     case PERF_RECORD_LOST:
       reader.Skip(sizeof id.source);
       record.lost = reader.Read<uint64_t>();

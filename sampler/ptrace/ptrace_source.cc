@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/status_macros.h"
+#include "sampler/machine.h"
 #include "sampler/ptrace/tracer.h"
 
 namespace unspool {
@@ -74,6 +75,7 @@ class PtraceSource final : public EventSource {
 
  private:
   void Run() {
+    AskForPromptWakeups();
     Tracer tracer(plan_, queue_, python_spans_);
     const bool traces_all = python_spans_ == nullptr;
     const absl::Status status = traces_all ? tracer.SeizeTarget() : absl::OkStatus();

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <charconv>
-
 #include "absl/hash/hash.h"
 #include "sampler/procfs.h"
 
@@ -12,12 +10,6 @@ namespace {
 
 UniqueFd OpenThreadFile(pid_t pid, pid_t tid, std::string_view entry) {
   return UniqueFd(open(ThreadPath(pid, tid, entry).c_str(), O_RDONLY | O_CLOEXEC));
-}
-
-// One call, where reading to the end would make the kernel write the file out twice.
-std::string_view ReadShortFile(const UniqueFd& fd, std::span<char> buffer) {
-  const ssize_t size = pread(fd.get(), buffer.data(), buffer.size(), 0);
-  return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
 }
 
 }  // namespace
@@ -36,12 +28,12 @@ ThreadMeter::ThreadMeter(pid_t pid, pid_t tid, Duration period, bool is_newborn)
 }
 
 void ThreadMeter::Poll(Time now) {
-  char buffer[64];
-  const std::string_view text = ReadShortFile(schedstat_, buffer);
-  int64_t nanoseconds = 0;
-  std::from_chars(text.begin(), text.end(), nanoseconds);
-  if (Duration(nanoseconds) > cpu_time_) {
-    cpu_time_ = Duration(nanoseconds);
+  char buffer[96];
+  const std::optional<SchedulerTotals> totals =
+      ParseSchedulerTotals(ReadShortFile(schedstat_, buffer));
+  if (totals && totals->running > cpu_time_) {
+    cpu_time_ = totals->running;
+    queued_time_ = totals->queued;
     last_progress_ = now;
   } else if (!IsLively(now)) {
     stat_.Close();
@@ -53,6 +45,10 @@ bool ThreadMeter::IsDue(Time now) {
     Poll(now);
     if (cpu_time_ - cpu_time_at_stop_ < period_ / 4) return false;
   }
+  return IsRunnable();
+}
+
+bool ThreadMeter::IsRunnable() {
   if (!stat_.valid()) stat_ = OpenThreadFile(pid_, tid_, "stat");
   char buffer[512];
   std::optional<TaskStat> stat = ParseTaskStat(ReadShortFile(stat_, buffer));

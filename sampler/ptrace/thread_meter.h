@@ -17,13 +17,18 @@ class ThreadMeter {
   ThreadMeter(pid_t pid, pid_t tid, Duration period, bool is_newborn);
 
   bool valid() const { return schedstat_.valid(); }
-  // As of the last IsDue().
+  // As of the last IsDue() or IsRunnable().
   const std::string& name() const { return name_; }
   // Whether it ran within the last second. Others need only an occasional Poll().
   bool IsLively(Time now) const { return now - last_progress_ < std::chrono::seconds(1); }
 
   // Reads its CPU time, which lags by up to a scheduler tick while it runs.
   void Poll(Time now);
+  // As of the last Poll().
+  Duration cpu_time() const { return cpu_time_; }
+  Duration queued_time() const { return queued_time_; }
+  // Whether it is on a CPU or waiting for one.
+  bool IsRunnable();
   // Whether it is on a CPU, or has run for a period and is waiting for one.
   bool IsDue(Time now);
   // While it is stopped, when its CPU time is exact: the whole periods not yet accounted for.
@@ -40,6 +45,7 @@ class ThreadMeter {
   UniqueFd stat_;  // Open only while it is lively.
   std::string name_;
   Duration cpu_time_{};
+  Duration queued_time_{};
   Duration accounted_{};
   Duration cpu_time_at_stop_{};
   bool was_only_queued_ = false;

@@ -11,7 +11,7 @@ SampleEvent TracedProcess::Capture(pid_t tid, const user_regs_struct& registers,
                                    StackReader& reader) {
   SampleEvent sample;
   SetUserRegisters(registers, sample);
-  if (!is_announced_) name_ = ReadTaskStat(ProcessPath(pid_, "stat")).value_or(TaskStat{}).name;
+  ReadNameOnce();
   const Mapping* code = mappings_.Find(sample.registers.pc());
   const bool is_out_of_date =
       code == nullptr || !code->executable || mappings_.Find(sample.registers.sp()) == nullptr;
@@ -22,6 +22,16 @@ SampleEvent TracedProcess::Capture(pid_t tid, const user_regs_struct& registers,
   const ProcessMemory memory(tid);
   reader.Read({memory, mappings_, registers.fs_base, blind_copy_}, sample);
   return sample;
+}
+
+void TracedProcess::Update(pid_t tid, Time time, std::vector<Event>& events) {
+  ReadNameOnce();
+  read_while_stopped_ = false;
+  Describe(tid, time, events);
+}
+
+void TracedProcess::ReadNameOnce() {
+  if (!is_announced_) name_ = ReadTaskStat(ProcessPath(pid_, "stat")).value_or(TaskStat{}).name;
 }
 
 bool TracedProcess::Describe(pid_t tid, Time time, std::vector<Event>& events) {

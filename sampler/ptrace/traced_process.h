@@ -31,6 +31,8 @@ class TracedProcess {
   // After it runs again: appends what the sample depends on. Returns false if the mappings changed
   // under the sample, which must then be dropped.
   bool Describe(pid_t tid, Time time, std::vector<Event>& events);
+  // As Describe(), with no sample.
+  void Update(pid_t tid, Time time, std::vector<Event>& events);
   // In its place, where perf events describe the process.
   void SkipDescription() {
     is_announced_ = true;
@@ -39,6 +41,8 @@ class TracedProcess {
   }
 
  private:
+  void ReadNameOnce();
+
   pid_t pid_;
   MappingWatch mappings_;
   std::vector<Mapping> added_;  // Not yet described.

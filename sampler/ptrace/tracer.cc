@@ -150,7 +150,7 @@ void Tracer::Forget(pid_t tid) {
   if (found == threads_.end()) return;
   const Thread& thread = found->second;
   awaited_stops_ -= thread.is_awaited ? 1 : 0;
-  if (!traces_python_alone() && (!thread.announced_name.empty() || tid == thread.pid))
+  if (!traces_python_alone() && (plan_.wall || !thread.announced_name.empty() || tid == thread.pid))
     batch_.push_back({Clock::now(), thread.pid, tid, ExitEvent{}});
   queue_.Push(batch_);
   threads_.erase(found);
@@ -165,10 +165,28 @@ void Tracer::RequestSamples(Time now) {
     if (!thread.is_sampleable || thread.is_awaited || thread.call_stops_left > 0) continue;
     if (!thread.meter.IsLively(now) && (tid + round) % turns < rounds_passed)
       thread.meter.Poll(now);
+    if (plan_.wall && !traces_python_alone()) ReportSwitches(tid, thread, now);
     if (!thread.meter.IsLively(now) || now < thread.rested_at || !thread.meter.IsDue(now)) continue;
     thread.is_awaited = ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0;
     awaited_stops_ += thread.is_awaited ? 1 : 0;
   }
+}
+
+void Tracer::ReportSwitches(pid_t tid, Thread& thread, Time now) {
+  const auto switches = thread.switches.Observe(thread.meter, now);
+  if (switches.empty()) return;
+  // The stack of a wait is read by others, and needs the mappings as ours do.
+  const Time first = switches.front().time;
+  processes_.try_emplace(thread.pid, thread.pid).first->second.Update(tid, first, batch_);
+  AnnounceName(tid, thread, first);
+  for (const auto& [time, change] : switches) batch_.push_back({time, thread.pid, tid, change});
+  queue_.Push(batch_);
+}
+
+void Tracer::AnnounceName(pid_t tid, Thread& thread, Time time) {
+  if (traces_python_alone() || thread.announced_name == thread.meter.name()) return;
+  thread.announced_name = thread.meter.name();
+  batch_.push_back({time, thread.pid, tid, RenameEvent{thread.announced_name}});
 }
 
 bool Tracer::HandleStops() {
@@ -280,10 +298,7 @@ void Tracer::Sample(pid_t tid, Thread& thread) {
   if (traces_python_alone()) process.SkipDescription();
   // The time of a dropped sample goes to the next one.
   if (traces_python_alone() || process.Describe(tid, time, batch_)) {
-    if (!traces_python_alone() && thread.announced_name != thread.meter.name()) {
-      thread.announced_name = thread.meter.name();
-      batch_.push_back({time, thread.pid, tid, RenameEvent{thread.announced_name}});
-    }
+    AnnounceName(tid, thread, time);
     sample.weight = periods;
     thread.meter.Account(periods);
     batch_.push_back({time, thread.pid, tid, std::move(sample)});

@@ -9,6 +9,7 @@
 #include "sampler/event_queue.h"
 #include "sampler/event_source.h"
 #include "sampler/ptrace/python_walker.h"
+#include "sampler/ptrace/switch_watch.h"
 #include "sampler/ptrace/thread_meter.h"
 #include "sampler/ptrace/traced_process.h"
 #include "sampler/ptrace/traced_spans.h"
@@ -54,6 +55,7 @@ class Tracer {
     bool is_awaited = false;    // We asked it to stop.
     bool is_sampleable = true;  // Not while it is the command, before its exec.
     PythonWalker::Memo python;
+    SwitchWatch switches;
   };
 
   bool traces_python_alone() const { return python_spans_ != nullptr; }
@@ -68,6 +70,8 @@ class Tracer {
   void HandleExit(pid_t tid);
   void HandleExec(pid_t pid);
   void LetGo(pid_t pid, pid_t tid);
+  void ReportSwitches(pid_t tid, Thread& thread, Time now);
+  void AnnounceName(pid_t tid, Thread& thread, Time time);
   void Sample(pid_t tid, Thread& thread);
 
   const SamplingPlan& plan_;

@@ -32,7 +32,8 @@ constexpr Truncation kTruncations[] = {
     {StackEnd::kTooDeep, "too_deep", "more frames than the limit"},
     {StackEnd::kUnsupportedAbi, "unsupported_abi", "a 32-bit program"},
     {StackEnd::kRuntimeFrame, "runtime_frame", "a runtime's frame that could not be read"},
-    {StackEnd::kCutByWriter, "cut_by_writer", "cut short by the tool that wrote the file"}};
+    {StackEnd::kCutByWriter, "cut_by_writer", "cut short by the tool that wrote the file"},
+    {StackEnd::kThreadMoved, "thread_moved", "of a wait that ended while it was being read"}};
 
 std::string StartTime(const Origin& origin) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::FromUnixNanos(origin.start_unix_ns),

@@ -50,8 +50,12 @@ func step(mode string) {
 		runtime.Callers(0, make([]uintptr, 16))
 	case "morestack":
 		done := make(chan int)
-		go grow(done)
-		<-done
+		for i := 0; i < 20; i++ {
+			go grow(done)
+		}
+		for i := 0; i < 20; i++ {
+			<-done
+		}
 	case "vdso":
 		os.Stat("/")
 		for i := 0; i < 1000; i++ {

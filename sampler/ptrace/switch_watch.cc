@@ -1,0 +1,35 @@
+#include "sampler/ptrace/switch_watch.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace unspool {
+
+absl::InlinedVector<SwitchWatch::Switch, 2> SwitchWatch::Observe(ThreadMeter& meter, Time now) {
+  using enum SwitchEvent::To;
+  if (looked_at_ && !was_runnable_ && !meter.IsLively(now)) {
+    looked_at_ = now;
+    return {};
+  }
+  meter.Poll(now);
+  const bool is_runnable = meter.IsRunnable();
+  const bool was_runnable = std::exchange(was_runnable_, is_runnable);
+  const Duration ran = meter.cpu_time() - std::exchange(cpu_time_, meter.cpu_time());
+  const Duration queued = meter.queued_time() - std::exchange(queued_time_, meter.queued_time());
+  const std::optional<Time> last = std::exchange(looked_at_, now);
+  if (!last) return {{now, {is_runnable ? kCpu : kSleep}}};
+
+  const Time midway = now - (now - *last) / 2;
+  // An idle thread is polled seldom, and may have been awake for some time.
+  const Time woke = ran + queued > 2 * (now - *last) ? now - ran - queued : midway;
+  absl::InlinedVector<Switch, 2> switches;
+  if (!was_runnable && (is_runnable || ran > Duration())) switches.push_back({woke, {kCpu}});
+  if (!is_runnable && (was_runnable || ran > Duration())) {
+    switches.push_back({midway, {kSleep, queued}});
+  } else if (is_runnable && queued > Duration()) {
+    switches.push_back({now, {kCpu, queued}});
+  }
+  return switches;
+}
+
+}  // namespace unspool

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "absl/container/inlined_vector.h"
+#include "sampler/ptrace/thread_meter.h"
+#include "sampler/wall/events.h"
+
+namespace unspool {
+
+// Tells from polling when one thread fell asleep and woke, for --wall without perf events. A change
+// is placed midway between the two looks that differ, which is right on average.
+class SwitchWatch {
+ public:
+  struct Switch {
+    Time time;
+    SwitchEvent change;
+  };
+
+  // Call it in every round. It reads nothing of an idle thread.
+  absl::InlinedVector<Switch, 2> Observe(ThreadMeter& meter, Time now);
+
+ private:
+  std::optional<Time> looked_at_;
+  bool was_runnable_ = true;
+  Duration cpu_time_{};
+  Duration queued_time_{};
+};
+
+}  // namespace unspool

@@ -1,0 +1,206 @@
+#include "sampler/wall/ledger.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace unspool {
+namespace {
+
+// In look intervals. A longer wait that was missed is too unlike the brief ones to join them.
+constexpr int kLongestMissedWait = 4;
+// In look intervals. By then a brief wait should have been found, if one can be.
+constexpr int kMostMissedTime = 32;
+// For a wait's stack to be read, and for an exited thread's last switches.
+constexpr std::chrono::seconds kPatience(1);
+
+}  // namespace
+
+void Ledger::Adopt(pid_t pid, pid_t tid, Time time) {
+  threads_.try_emplace(tid, Thread{.pid = pid,
+                                   .tid = tid,
+                                   .born = time,
+                                   .last_seen = time,
+                                   .is_unheard = true,
+                                   .placed_queued = options_.read_queued(pid, tid)});
+}
+
+Ledger::Thread* Ledger::Find(const Event& event) {
+  if (const auto found = threads_.find(event.tid); found != threads_.end()) return &found->second;
+  const bool is_forked = std::holds_alternative<ForkEvent>(event.what);
+  if (is_forked || std::holds_alternative<ExecEvent>(event.what)) exits_.erase(event.tid);
+  if (event.tid <= 0 || exits_.contains(event.tid)) return nullptr;
+  Thread thread{.pid = event.pid, .tid = event.tid, .born = event.time, .last_seen = event.time};
+  if (is_forked) thread.placed_queued = Duration();
+  if (is_forked && options_.hears_switches) thread.absence = {event.time, event.time, true};
+  return &threads_.emplace(event.tid, std::move(thread)).first->second;
+}
+
+void Ledger::Apply(Event event) {
+  auto& what = event.what;
+  // The others can be told by one thread of another, and say nothing of either's state.
+  const bool is_about_state =
+      !std::holds_alternative<Mapping>(what) && !std::holds_alternative<RenameEvent>(what);
+  Thread* thread = is_about_state ? Find(event) : nullptr;
+  if (thread != nullptr) now_ = std::max(event.time, thread->last_seen);
+
+  if (const auto* change = std::get_if<SwitchEvent>(&what)) {
+    if (thread != nullptr) OnSwitch(*thread, *change);
+  } else if (auto* blocked = std::get_if<BlockedEvent>(&what)) {
+    if (thread != nullptr) OnBlocked(*thread, std::move(*blocked), event.time);
+  } else if (const auto* resumed = std::get_if<ResumedEvent>(&what)) {
+    if (thread != nullptr) OnResumed(*thread, *resumed, event.time);
+  } else if (std::holds_alternative<ExitEvent>(what)) {
+    if (thread != nullptr) CloseThread(*thread);
+    threads_.erase(event.tid);
+    exits_[event.tid] = event.time;
+    out_.push_back(std::move(event));
+  } else if (const auto* sample = std::get_if<SampleEvent>(&what);
+             thread != nullptr && sample != nullptr && sample->weight > 0 &&
+             !sample->of_extra_counter) {
+    const Duration ran = sample->weight * options_.period;
+    // Before the sample, which takes the place of the wait's.
+    EndAbsence(*thread, std::max(now_ - ran, thread->last_seen));
+    const Time sampled_at = event.time;
+    out_.push_back(std::move(event));
+    OnRunning(*thread, ran, sampled_at);
+  } else {
+    out_.push_back(std::move(event));
+  }
+}
+
+void Ledger::OnRunning(Thread& thread, Duration ran, Time sampled_at) {
+  ran = std::clamp(thread.UnchargedAt(now_), Duration(), ran);
+  Charge(thread, std::exchange(thread.runnable, {}), now_ - ran, {ThreadState::kRunnable},
+         sampled_at);
+  Charge(thread, ran, now_, {ThreadState::kRunning}, sampled_at);
+  thread.last_seen = now_;
+  thread.is_unheard = false;
+}
+
+void Ledger::OnSwitch(Thread& thread, const SwitchEvent& change) {
+  if (change.to == SwitchEvent::To::kCpu) {
+    if (thread.is_unheard && !thread.absence) thread.absence = {thread.born, thread.born};
+    EndAbsence(thread, now_);
+  } else if (!thread.absence) {
+    thread.absence = {now_, now_, change.to == SwitchEvent::To::kQueue};
+  }
+  NoteQueued(thread, std::clamp(thread.UnchargedAt(now_), Duration(), change.queued));
+  thread.last_seen = now_;
+  thread.is_unheard = false;
+}
+
+void Ledger::OnBlocked(Thread& thread, BlockedEvent blocked, Time sampled_at) {
+  // It woke unheard if it is found a second time, or was last known to be queued.
+  if (thread.absence && (thread.absence->sampled_at || thread.absence->is_queued)) {
+    EndAbsence(thread, thread.last_seen);
+  }
+  if (!thread.absence) thread.absence = {thread.last_seen, thread.last_seen};
+  thread.absence->activity = std::move(blocked.activity);
+  thread.absence->sampled_at = sampled_at;
+  thread.last_seen = now_;
+}
+
+void Ledger::OnResumed(Thread& thread, const ResumedEvent& resumed, Time sampled_at) {
+  Duration blocked = resumed.blocked;
+  if (thread.absence && thread.last_seen < resumed.left_at) {
+    EndAbsence(thread, resumed.left_at);
+  } else if (thread.absence) {
+    // We found this very wait while it lasted, and have charged its beginning.
+    blocked = now_ - resumed.runnable - thread.absence->charged_until;
+    thread.absence.reset();
+  }
+  const Duration room = std::max(thread.UnchargedAt(now_), Duration());
+  const Duration runnable = std::min(resumed.runnable, room);
+  blocked = std::min(blocked, room - runnable);
+  Charge(thread, blocked, now_ - runnable, resumed.activity, sampled_at);
+  Charge(thread, runnable, now_, {ThreadState::kRunnable}, sampled_at);
+  thread.last_seen = now_;
+  thread.is_unheard = false;
+}
+
+void Ledger::EndAbsence(Thread& thread, Time time) {
+  if (!thread.absence) return;
+  Absence absence = *std::exchange(thread.absence, std::nullopt);
+  Duration duration = std::max(time - absence.charged_until, Duration());
+  const Duration length = time - absence.began;
+  if (absence.is_queued) return NoteQueued(thread, duration);
+  if (!absence.sampled_at && length < kLongestMissedWait * options_.look_interval) {
+    thread.missed += duration;
+    return;
+  }
+  if (length < options_.look_interval) duration += std::exchange(thread.missed, {});
+  const Duration latency = TakeWakeLatency(thread, duration);
+  Charge(thread, duration - latency, time - latency, std::move(absence.activity),
+         absence.sampled_at);
+  Charge(thread, latency, time, {ThreadState::kRunnable}, absence.sampled_at);
+}
+
+// No record tells when a thread was woken, only when it ran. The kernel's total has the difference.
+Duration Ledger::TakeWakeLatency(Thread& thread, Duration most) const {
+  if (!options_.hears_switches) return {};
+  const std::optional<Duration> total = options_.read_queued(thread.pid, thread.tid);
+  if (!total) return {};
+  const Duration placed = thread.placed_queued.value_or(*total);
+  const Duration latency = std::clamp(*total - placed, Duration(), most);
+  thread.placed_queued = placed + latency;
+  return latency;
+}
+
+void Ledger::NoteQueued(Thread& thread, Duration duration) {
+  thread.runnable += duration;
+  if (thread.placed_queued) *thread.placed_queued += duration;
+}
+
+void Ledger::Settle(Time now, Duration margin) {
+  now_ = now;
+  for (auto& [tid, thread] : threads_) {
+    const Time last_ran = thread.absence ? thread.absence->charged_until : thread.last_seen;
+    Charge(thread, thread.UnchargedAt(last_ran) - margin, last_ran, {ThreadState::kRunning}, {});
+    if (thread.missed > kMostMissedTime * options_.look_interval) {
+      Charge(thread, std::exchange(thread.missed, {}), last_ran, {}, {});
+    }
+    if (thread.runnable > kMostMissedTime * options_.look_interval && last_ran + margin < now) {
+      Charge(thread, std::exchange(thread.runnable, {}), last_ran, {ThreadState::kRunnable}, {});
+    }
+    if (!thread.absence || thread.absence->is_queued) continue;
+    // The latest part is held back, as it may prove to be time spent waiting for a CPU.
+    Absence& absence = *thread.absence;
+    const Time until = now - kMostMissedTime * options_.look_interval;
+    if (until <= absence.charged_until ||
+        (!absence.sampled_at && now - absence.began < kPatience)) {
+      continue;
+    }
+    Charge(thread, until - std::exchange(absence.charged_until, until), until, absence.activity,
+           absence.sampled_at);
+  }
+  absl::erase_if(exits_, [&](const auto& exit) { return now - exit.second > kPatience; });
+}
+
+void Ledger::Close(Time now) {
+  for (auto& [tid, thread] : threads_) {
+    now_ = std::max(now, thread.last_seen);
+    CloseThread(thread);
+  }
+  threads_.clear();
+}
+
+void Ledger::CloseThread(Thread& thread) {
+  const Time last_ran = thread.absence ? thread.absence->began : now_;
+  EndAbsence(thread, now_);
+  Charge(thread, std::exchange(thread.missed, {}), last_ran, {}, {});
+  Charge(thread, std::exchange(thread.runnable, {}), now_, {ThreadState::kRunnable}, {});
+  Charge(thread, thread.UnchargedAt(now_), last_ran, {ThreadState::kRunning}, {});
+}
+
+void Ledger::Charge(Thread& thread, Duration amount, Time until, Activity activity,
+                    std::optional<Time> sampled_at) {
+  if (amount <= Duration()) return;
+  thread.charged += amount;
+  out_.push_back({now_, thread.pid, thread.tid,
+                  ChargeEvent{.amount = amount.count(),
+                              .until = until,
+                              .activity = std::move(activity),
+                              .sampled_at = sampled_at}});
+}
+
+}  // namespace unspool

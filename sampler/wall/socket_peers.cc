@@ -1,0 +1,89 @@
+#include "sampler/wall/socket_peers.h"
+
+#include <arpa/inet.h>
+#include <sys/xattr.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "sampler/procfs.h"
+
+namespace unspool {
+namespace {
+
+// From "0100007F:1F90", where each 32 bits of the address are a number in our byte order.
+std::string DescribeEndpoint(absl::string_view text) {
+  const size_t digits = text.find(':');
+  uint32_t port = 0;
+  if ((digits != 8 && digits != 32) || !absl::SimpleHexAtoi(text.substr(digits + 1), &port)) {
+    return "";
+  }
+  in6_addr address{};
+  for (size_t i = 0; i < digits / 8; ++i) {
+    if (!absl::SimpleHexAtoi(text.substr(8 * i, 8), &address.s6_addr32[i])) return "";
+  }
+  char host[INET6_ADDRSTRLEN];
+  if (digits == 8 || IN6_IS_ADDR_V4MAPPED(&address)) {
+    inet_ntop(AF_INET, &address.s6_addr32[digits / 8 - 1], host, sizeof host);
+    return absl::StrFormat("%s:%d", host, port);
+  }
+  return absl::StrFormat("[%s]:%d", inet_ntop(AF_INET6, &address, host, sizeof host), port);
+}
+
+// The kernel calls its protocols "TCP", "UDPv6", "UNIX-STREAM" and so on.
+std::string FindTableName(pid_t tid, int fd) {
+  char protocol[32] = {};
+  getxattr(ProcessPath(tid, absl::StrFormat("fd/%d", fd)).c_str(), "system.sockprotoname", protocol,
+           sizeof protocol - 1);
+  const std::string name = absl::StrReplaceAll(absl::AsciiStrToLower(protocol), {{"v6", "6"}});
+  if (name.starts_with("unix")) return "unix";
+  return name.starts_with("tcp") || name.starts_with("udp") ? name : "";
+}
+
+}  // namespace
+
+void ParseSocketTable(std::string_view text, absl::flat_hash_map<ino_t, std::string>& peers) {
+  constexpr size_t kUnixInode = 6;
+  constexpr size_t kInternetInode = 9;
+  const bool is_unix = text.starts_with("Num");
+  for (const absl::string_view line : absl::StrSplit(ToAbsl(text), '\n')) {
+    const std::vector<absl::string_view> fields = absl::StrSplit(line, ' ', absl::SkipEmpty());
+    const size_t column = is_unix ? kUnixInode : kInternetInode;
+    ino_t inode = 0;
+    if (fields.size() <= column || !absl::SimpleAtoi(fields[column], &inode) || inode == 0)
+      continue;
+    if (is_unix) {
+      peers[inode] = fields.size() > column + 1
+                         ? std::string(fields[column + 1].begin(), line.end())
+                         : std::string();
+    } else if (ToStd(fields[2]).ends_with(":0000")) {
+      peers[inode] = "listening on " + DescribeEndpoint(fields[1]);
+    } else {
+      peers[inode] = DescribeEndpoint(fields[2]);
+    }
+  }
+}
+
+std::string SocketPeers::Find(pid_t tid, int fd, ino_t inode) {
+  constexpr size_t kMostKept = 200'000;
+  constexpr int kBudgetDivisor = 20;
+  constexpr std::chrono::milliseconds kBurst(500);
+  if (const auto found = peers_.find(inode); found != peers_.end()) return found->second;
+  const Time start = Clock::now();
+  if (start < rested_at_) return "";
+  if (peers_.size() > kMostKept) peers_.clear();
+  if (const std::string table = FindTableName(tid, fd); !table.empty()) {
+    ParseSocketTable(ReadFile(ProcessPath(tid, "net/" + table)).value_or(""), peers_);
+  }
+  rested_at_ = std::max(rested_at_, start - kBurst) + kBudgetDivisor * (Clock::now() - start);
+  return peers_[inode];
+}
+
+}  // namespace unspool

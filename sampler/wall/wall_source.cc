@@ -1,0 +1,191 @@
+#include "sampler/wall/wall_source.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "base/status_macros.h"
+#include "sampler/machine.h"
+#include "sampler/procfs.h"
+#include "sampler/wall/ledger.h"
+#include "sampler/wall/wait_finder.h"
+
+namespace unspool {
+namespace {
+
+using std::chrono::microseconds;
+using std::chrono::milliseconds;
+
+// Short, since a wait must be heard of while it lasts. The ledger bears with an event that is late.
+constexpr microseconds kOrderingSlack(100);
+// Where waits are reported as they end, no thread that runs or wakes goes unheard for so long.
+constexpr milliseconds kLongestSilence(150);
+// With no switch for so long, we look less often.
+constexpr milliseconds kIdleTime(100);
+// Looking takes at most one part in this many of our thread's time.
+constexpr int kLookBudgetDivisor = 4;
+
+class WallSource final : public EventSource {
+ public:
+  WallSource(SamplingPlan plan, std::unique_ptr<EventQueue> inner_queue,
+             std::unique_ptr<EventSource> inner, EventQueue& queue)
+      : plan_(std::move(plan)),
+        inner_queue_(std::move(inner_queue)),
+        inner_(std::move(inner)),
+        queue_(queue),
+        hears_switches_(!inner_->traits().times_waits),
+        look_interval_(std::max<Duration>(plan_.period(), milliseconds(1))),
+        finder_(hears_switches_ ? Duration() : kLongestSilence),
+        ledger_({plan_.period(), look_interval_, hears_switches_, ReadQueuedTime}, charged_),
+        awaits_exec_(plan_.starts_at_exec) {}
+
+  SourceTraits traits() const override { return inner_->traits(); }
+  std::vector<int> descriptors() const override { return inner_->descriptors(); }
+
+  LostSamples lost() const override {
+    LostSamples lost = inner_->lost();
+    lost.queue_full += inner_queue_->dropped_samples();
+    return lost;
+  }
+
+  Duration drain_interval() const override {
+    const bool is_lively = hears_switches_ && last_look_ - last_heard_ < kIdleTime;
+    return is_lively ? std::min(look_interval_, inner_->drain_interval())
+                     : inner_->drain_interval();
+  }
+
+  void Start() override {
+    if (hears_switches_) AskForPromptWakeups();
+    inner_->Start();
+    is_running_ = true;
+    const Time start = last_look_ = last_heard_ = Clock::now();
+    if (plan_.starts_at_exec) return;
+    RunErrands();
+    for (const pid_t pid : plan_.target.ListProcesses()) {
+      for (const pid_t tid : ListThreads(pid)) {
+        ledger_.Adopt(pid, tid, start);
+        finder_.Watch(pid, tid, Time());
+      }
+    }
+  }
+
+  void Drain() override {
+    if (!is_running_) return;
+    RunErrands();
+    const Time now = Clock::now();
+    Collect(now - kOrderingSlack);
+    if (!hears_switches_ || now - last_look_ >= look_interval_ / 2) {
+      const Duration budget = (now - std::exchange(last_look_, now)) / kLookBudgetDivisor;
+      finder_.LookAtQuiet(Clock::now(), Clock::now() + budget, batch_);
+      inner_queue_->Push(batch_);
+    }
+    if (now >= next_settling_) {
+      ledger_.Settle(now, 2 * plan_.period() + (hears_switches_ ? Duration() : kLongestSilence));
+      // Each blocked thread gets a row, so the more there are the less often.
+      next_settling_ = now + std::clamp<Duration>(ledger_.thread_count() * microseconds(500),
+                                                  50 * look_interval_, 1000 * look_interval_);
+      next_settling_ = std::min(next_settling_, now + std::chrono::seconds(1));
+    }
+    queue_.Push(charged_);
+  }
+
+  void Stop() override {
+    if (!std::exchange(is_running_, false)) return inner_->Stop();
+    const Time end = Clock::now();
+    Collect(end);
+    finder_.Look(Time::max(), Time::max(), batch_);
+    inner_queue_->Push(batch_);
+    const Time last = Clock::now();
+    inner_->Stop();
+    Collect(last);
+    ledger_.Close(last);
+    queue_.Push(charged_);
+  }
+
+  void WidenCopy(pid_t pid, uint64_t bytes) override {
+    inner_->WidenCopy(pid, bytes);
+    const std::lock_guard lock(mutex_);
+    errands_.emplace_back([=, this] { finder_.WidenCopy(pid, bytes); });
+  }
+
+  void ReadPython(pid_t pid, const python_process& python) override {
+    inner_->ReadPython(pid, python);
+    const std::lock_guard lock(mutex_);
+    errands_.emplace_back([=, this] { finder_.ReadPython(pid, python); });
+  }
+
+  void ForgetPython(pid_t pid) override { inner_->ForgetPython(pid); }
+
+ private:
+  static std::optional<Duration> ReadQueuedTime(pid_t pid, pid_t tid) {
+    const std::optional<SchedulerTotals> totals = BlockedThread(pid, tid).ReadTotals();
+    return totals ? std::optional(totals->queued) : std::nullopt;
+  }
+
+  void RunErrands() {
+    std::unique_lock lock(mutex_);
+    const auto errands = std::exchange(errands_, {});
+    lock.unlock();
+    for (const auto& errand : errands) errand();
+  }
+
+  // Passes the events up to that time through the ledger.
+  void Collect(Time until) {
+    inner_->Drain();
+    inner_queue_->Release(until);
+    inner_queue_->Pop(batch_, Time());
+    for (Event& event : batch_) {
+      awaits_exec_ &= !std::holds_alternative<ExecEvent>(event.what);
+      if (awaits_exec_ || event.pid == own_pid_) continue;
+      TellFinder(event);
+      ledger_.Apply(std::move(event));
+    }
+    batch_.clear();
+  }
+
+  void TellFinder(const Event& event) {
+    const auto& what = event.what;
+    if (std::holds_alternative<ExitEvent>(what) || std::holds_alternative<ExecEvent>(what)) {
+      finder_.Forget(event.pid, event.tid);
+    }
+    const auto* sample = std::get_if<SampleEvent>(&what);
+    const bool has_run =
+        std::holds_alternative<ResumedEvent>(what) || std::holds_alternative<ExecEvent>(what) ||
+        std::holds_alternative<ForkEvent>(what) || (sample != nullptr && sample->weight > 0);
+    if (std::holds_alternative<SwitchEvent>(what) || (has_run && !hears_switches_)) {
+      finder_.Watch(event.pid, event.tid, event.time);
+      last_heard_ = event.time;
+    }
+  }
+
+  const SamplingPlan plan_;
+  const std::unique_ptr<EventQueue> inner_queue_;
+  const std::unique_ptr<EventSource> inner_;
+  EventQueue& queue_;
+  const pid_t own_pid_ = getpid();
+  const bool hears_switches_;
+  const Duration look_interval_;
+  std::vector<Event> batch_;
+  std::vector<Event> charged_;
+  WaitFinder finder_;
+  Ledger ledger_;
+  bool awaits_exec_;
+  bool is_running_ = false;
+  Time last_look_;
+  Time last_heard_;
+  Time next_settling_;
+  std::mutex mutex_;
+  std::vector<std::function<void()>> errands_;  // From the pipeline's thread; guarded by mutex_.
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<EventSource>> OpenWallSource(const SamplingPlan& plan,
+                                                            EventQueue& queue,
+                                                            const SourceOpener& open_inner) {
+  auto inner_queue = std::make_unique<EventQueue>();
+  ASSIGN_OR_RETURN(std::unique_ptr<EventSource> inner, open_inner(*inner_queue));
+  return std::make_unique<WallSource>(plan, std::move(inner_queue), std::move(inner), queue);
+}
+
+}  // namespace unspool
