@@ -89,7 +89,7 @@ Top TopLines(const Profile& profile, TypeId type) {
     const Frame& frame = profile.frames[id];
     const StringId file =
         frame.function.valid() ? profile.functions[frame.function].file : kEmptyString;
-    const std::string name = DisplayName(profile, frame);
+    std::string name = DisplayName(profile, frame);
     if (frame.line == 0) return name;
     // Java's frames have a line and no file.
     if (file == kEmptyString) return absl::StrFormat("%s:%d", name, frame.line);
