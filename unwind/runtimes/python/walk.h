@@ -16,8 +16,13 @@
 
 // One step looks at one interpreter, one thread or one frame.
 #define PYTHON_MOST_STEPS (32 * 32 * 32)
-// A code object's key covers the size of each of its parts, and this many of its last bytes.
-#define PYTHON_KEYED_BYTES 256
+// A code object's key covers the size of each of its parts, the end of its name and of its file's,
+// and the start of its line table.
+#define PYTHON_KEYED_TEXT_BYTES 256
+#define PYTHON_KEYED_LINES_BYTES 96
+// A read costs far more than its bytes do, so one takes in an object's header and what follows.
+#define PYTHON_GLANCE_BYTES 128
+#define PYTHON_PAGE_BYTES 4096
 #define PYTHON_RECENT_CODES 16
 // A frame that the eval loop keeps on the C stack to mark where it was entered, from 3.12.
 #define PYTHON_OWNER_OF_ENTRY_FRAMES 3
@@ -236,11 +241,13 @@ PYTHON_FUNCTION int python_load_code(struct python_walk* walk, __u64 code) {
   return 1;
 }
 
-// Finds the contents of a str or a bytes.
-static inline int python_open_part(struct python_walk* walk, struct python_part* part, int is_str) {
+// Finds the contents of a str or a bytes. Returns how much of the object was loaded, or 0.
+static inline __u64 python_open_part(struct python_walk* walk, struct python_part* part, int is_str) {
   const struct python_layout* layout = &walk->process.layout;
   __u64 header = is_str ? layout->object.ascii_data : layout->object.bytes_data;
-  if (!python_load(walk, part->object, header)) return 0;
+  const int has_room = part->object % PYTHON_PAGE_BYTES <= PYTHON_PAGE_BYTES - PYTHON_GLANCE_BYTES;
+  const __u64 loaded = has_room ? PYTHON_GLANCE_BYTES : header;
+  if (!python_load(walk, part->object, loaded)) return 0;
   part->width = 1;
   if (is_str) {
     const __u64 state =
@@ -255,25 +262,41 @@ static inline int python_open_part(struct python_walk* walk, struct python_part*
   if (length >= 1 << 28) return 0;
   part->data = part->object + header;
   part->size = length * part->width;
-  return 1;
+  return loaded;
+}
+
+// Of `size` loaded bytes from `offset`, a multiple of 8.
+PYTHON_FUNCTION __u64 python_digest_words(struct python_walk* walk, __u64 offset, __u64 size) {
+  if (!walk || size > PYTHON_STRUCT_BYTES) return 0;
+  __u64 digest = 0;
+  for (__u64 at = 0; at + 8 <= size; at += 8) {
+    digest = python_mix(digest, walk->words[(offset + at) / 8 % (PYTHON_STRUCT_BYTES / 8)]);
+  }
+  const __u64 rest = python_field(walk, offset + size - size % 8) & ((1ull << size % 8 * 8) - 1);
+  return python_mix(digest, rest);
 }
 
 PYTHON_FUNCTION __u64 python_digest_part(struct python_walk* walk, __u64 index) {
   if (!walk || index >= PYTHON_PARTS) return 0;
   struct python_part* part = &walk->parts[index];
-  if (!python_open_part(walk, part, index != PYTHON_PART_LINES)) part->size = 0;
+  const int is_str = index != PYTHON_PART_LINES;
+  const __u64 loaded = python_open_part(walk, part, is_str);
   part->digest = 1;
+  if (!loaded) part->size = 0;
   if (!part->size) return part->digest;
-  const __u64 kept = part->size < PYTHON_KEYED_BYTES ? part->size : PYTHON_KEYED_BYTES;
-  const __u64 last = (kept - 1) % PYTHON_KEYED_BYTES;
-  walk->words[last / 8] = 0;
-  if (!python_copy(walk->memory, part->data + part->size - kept, walk->words, last + 1)) {
-    part->size = 0;
-    return part->digest;
+  const __u64 most = is_str ? PYTHON_KEYED_TEXT_BYTES : PYTHON_KEYED_LINES_BYTES;
+  const __u64 kept = part->size < most ? part->size : most;
+  __u64 offset = part->data - part->object;
+  if (offset + kept > loaded) {
+    offset = 0;
+    const __u64 start = is_str ? part->data + part->size - kept : part->data;
+    if (!python_copy(walk->memory, start, walk->words, (kept - 1) % PYTHON_STRUCT_BYTES + 1)) {
+      part->size = 0;
+      return part->digest;
+    }
   }
-  __u64 digest = python_mix(part->size, (__u64)part->width << 32);
-  for (__u64 i = 0; i <= last / 8; ++i) digest = python_mix(digest, walk->words[i]);
-  return part->digest = digest;
+  const __u64 shape = part->size | (__u64)part->width << 32;
+  return part->digest = python_mix(python_digest_words(walk, offset, kept), shape);
 }
 
 // A digest of what a code object says of itself, since its address and those of its parts may all
