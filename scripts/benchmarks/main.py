@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 
 import python_cost
+import java
 import reading
 import recording
 import samplers
@@ -19,6 +20,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "slowdown": samplers.measure_slowdown,
     "python": python_cost.measure_slowdown,
     "python-samples": python_cost.measure_sample_cost,
+    "java": java.compare_with_jfr,
     "read": reading.measure_growth,
     "read-pprof": reading.compare_with_pprof,
     "viewer": viewer.compare_with_speedscope,

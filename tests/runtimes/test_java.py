@@ -24,6 +24,7 @@ MAIN = r";JavaMain;.*;call_stub;Work\.main"
 LAMBDA = r"Work\$\$Lambda[$\d]*\.getAsLong"
 REPEAT = rf"{MAIN};Work\.repeat;{LAMBDA}(;Work\.lambda\$main\$\d+)?"
 NESTED = r";Work\.outer;Work\.middle;Work\.hot"
+JAVA_FRAME = r";(call_stub|Interpreter|\[unknown Java\]|\[generated code\]|(Work|java|jdk|com)\.)"
 TIERS = {
     "interpreter": ["-Xint"],
     "C1": ["-XX:TieredStopAtLevel=1"],
@@ -56,10 +57,12 @@ def line_of(comment):
 
 
 def assert_java_is_whole(recorded):
-    """A truncated stack is taken for a Java thread's, whatever is left of it."""
-    java = recorded.count(r"call_stub|\[truncated\]")
-    assert java > 100
-    assert recorded.count(r"\[truncated\]") <= java / 100, recorded.stacks
+    """Start-up is left out, as one frame of it can be larger than what perf copies."""
+    java = {stack: count for stack, count in recorded.stacks.items()
+            if re.search(JAVA_FRAME, stack) and "Threads::create_vm" not in stack}
+    truncated = {stack: count for stack, count in java.items() if "[truncated]" in stack}
+    assert sum(java.values()) > 100
+    assert sum(truncated.values()) <= sum(java.values()) / 100, truncated
 
 
 @each_sampler

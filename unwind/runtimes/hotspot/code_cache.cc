@@ -110,7 +110,9 @@ Blob* CodeCache::Load(const Vm& vm, VirtualAddress address) {
   if (!blob || !blob->range.Contains(address) || blob->range.end > heap->range.end) return nullptr;
   for (auto former = blobs_.upper_bound(blob->range.start);
        former != blobs_.end() && former->second.range.start < blob->range.end;) {
-    if (former->second.is_method()) blob->sighting.Succeed(former->second.sighting, vm.sample_time);
+    if (former->second.is_method()) {
+      blob->sighting.Succeed(vm, former->second.sighting, !vm.layout.has_sweeper);
+    }
     replaced_.push_back(blobs_.extract(former++));
   }
   // Compilations are numbered in order, so one before any that was sampled is old enough.

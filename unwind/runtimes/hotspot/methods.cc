@@ -92,7 +92,7 @@ JavaMethod* Methods::Load(const Vm& vm, VirtualAddress address, JavaMethod* form
     method->sighting_ = former->sighting_;
     method->sighting_.Renew(vm, now);
   } else {
-    if (former != nullptr) method->sighting_.Succeed(former->sighting_, vm.sample_time);
+    if (former != nullptr) method->sighting_.Succeed(vm, former->sighting_, true);
     if (method->is_unloadable_) method->sighting_.DoubtIfUnloaded(vm);
   }
   if (methods_.size() >= kMostMethods) methods_.clear();

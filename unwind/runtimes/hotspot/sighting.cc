@@ -37,9 +37,10 @@ void Sighting::DoubtIfUnloaded(const Vm& vm) {
   certain_from_ = std::max(certain_from_, vm.unloads.noticed());
 }
 
-void Sighting::Succeed(const Sighting& former, Time sample_time) {
+void Sighting::Succeed(const Vm& vm, const Sighting& former, bool is_freed_by_unloading_only) {
+  if (is_freed_by_unloading_only && vm.unloads.count()) return DoubtIfUnloaded(vm);
   constexpr int kMargin = 10;
-  if (sample_time - former.seen_ < kMargin * (seen_ - sample_time)) {
+  if (vm.sample_time - former.seen_ < kMargin * (seen_ - vm.sample_time)) {
     certain_from_ = std::max(certain_from_, seen_);
   }
 }

@@ -35,9 +35,10 @@ class Sighting {
 
   // After the first read, of an object that may be younger than the samples that are waiting.
   void DoubtIfUnloaded(const Vm& vm);
-  // Another object was seen at its address. If that was shortly before the sample, as measured by
-  // how late we are, the samples that are waiting may have been in either.
-  void Succeed(const Sighting& former, Time sample_time);
+  // Another object was seen at its address. Unless the count tells when it went, and if that was
+  // shortly before the sample, as measured by how late we are, the samples that are waiting may
+  // have been in either.
+  void Succeed(const Vm& vm, const Sighting& former, bool is_freed_by_unloading_only);
 
   // Whether it is what the sample was in.
   bool Admit(const Vm& vm);
