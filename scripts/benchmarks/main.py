@@ -3,8 +3,8 @@
 import argparse
 from collections.abc import Callable
 
-import python_cost
 import java
+import python_cost
 import reading
 import recording
 import samplers

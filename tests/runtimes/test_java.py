@@ -150,10 +150,10 @@ def test_jni_in_both_directions(folder, sampler):
     recorded.assert_all(r"Work\.hot", rf"{down};jni_CallStaticLongMethod;.*;call_stub;Work\.up;Work\.hot")
 
 
-@pytest.mark.parametrize("collector", ["G1", "Z"])
-def test_collectors_and_their_barriers(folder, collector):
+@pytest.mark.parametrize("collector, prefix", [("G1", "G1"), ("Z", "[XZ]")])
+def test_collectors_and_their_barriers(folder, collector, prefix):
     recorded = record(folder, "perf", "-F", 4000, *work("allocate", f"-XX:+Use{collector}GC", "-Xmx128m"))
-    assert recorded.count(rf";start_thread;.*;{collector}\w+::[^;]*") > 20
+    assert recorded.count(rf";start_thread;.*;{prefix}\w+::[^;]*") > 20
     recorded.assert_all(r"Work\.allocate", rf"{REPEAT};Work\.allocate")
     assert_java_is_whole(recorded)
 
@@ -198,7 +198,7 @@ def test_a_virtual_thread_is_shown_on_its_carrier(folder):
     recorded = record(folder, "perf", "-F", 4000, *work("virtual", milliseconds=1000))
     carrier = r";start_thread;.*;jdk\.internal\.vm\.Continuation\.run"
     recorded.assert_all(r"Work\.hot", rf"{carrier};.*;Work\.resumed;Work\.descend;Work\.hot")
-    recorded.assert_all(r"[^;]*[Tt]haw[^;]*", carrier, least=0)
+    recorded.assert_all(r";ThawBase::[^;]*", carrier, least=0)
     assert recorded.count(rf"{carrier};\[frames on the heap\];Work\.(suspend|resumed)") > 0
 
 
