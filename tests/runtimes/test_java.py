@@ -67,7 +67,8 @@ def assert_java_is_whole(recorded):
 
 @each_sampler
 def test_a_launched_jvm_has_whole_stacks_and_leaves_nothing(folder, sampler):
-    recorded = record(folder, sampler, *work("nested", f"-Djava.io.tmpdir={folder}", milliseconds=500))
+    command = work("nested", f"-Djava.io.tmpdir={folder}", milliseconds=500)
+    recorded = record(folder, sampler, *command)
     recorded.assert_all(r"Work\.hot", REPEAT + NESTED, least=200)
     assert_java_is_whole(recorded)
     assert recorded.count(r";start_thread;.*;CompileBroker::compiler_thread_loop\(\)") > 0
@@ -87,7 +88,8 @@ def test_attaching_needs_no_help_from_the_jvm(folder, sampler):
             attached.terminate()
             attached.communicate()
         assert jvm.poll() is None
-        assert not [*Path("/tmp").glob(f".*_pid{jvm.pid}"), *Path("/tmp").glob(f"perf-{jvm.pid}.map")]
+        for name in [f".attach_pid{jvm.pid}", f".java_pid{jvm.pid}", f"perf-{jvm.pid}.map"]:
+            assert not Path("/tmp", name).exists()
     recorded = Recorded(folder / "out.spool")
     recorded.assert_all(r"Work\.hot", rf";start_thread;.*;java\.lang\.Thread\.run;.*{NESTED}", 100)
     assert any("Work.hot" in stack for stack in recorded.collapsed("--thread", "^worker$"))
@@ -124,7 +126,7 @@ def test_no_frame_is_lost_or_added_between_short_methods(folder, flags):
     true = ["Work.calls", "first", "Work.second", "Work.third", "Work.fourth"]
     depths = Counter()
     for stack, count in recorded.stacks.items():
-        found = re.findall(r"(?<=;)Work\.(?:calls|second|third|fourth)\b|(?<=\$[ABC]\.)first", stack)
+        found = re.findall(r"Work\.(?:calls|second|third|fourth)\b|(?<=\$[ABC]\.)first", stack)
         if found and "[truncated]" not in stack:
             assert found == true[:len(found)] and re.search(rf"{REPEAT};Work\.calls", stack), stack
             depths[len(found)] += count
@@ -147,12 +149,14 @@ def test_jni_in_both_directions(folder, sampler):
     recorded = record(folder, sampler, *work("jni"))
     down = rf"{REPEAT};Work\.down;Java_Work_down"
     recorded.assert_all("native_spin", f"{down};native_spin")
-    recorded.assert_all(r"Work\.hot", rf"{down};jni_CallStaticLongMethod;.*;call_stub;Work\.up;Work\.hot")
+    recorded.assert_all(r"Work\.hot",
+                        rf"{down};jni_CallStaticLongMethod;.*;call_stub;Work\.up;Work\.hot")
 
 
 @pytest.mark.parametrize("collector, prefix", [("G1", "G1"), ("Z", "[XZ]")])
 def test_collectors_and_their_barriers(folder, collector, prefix):
-    recorded = record(folder, "perf", "-F", 4000, *work("allocate", f"-XX:+Use{collector}GC", "-Xmx128m"))
+    command = work("allocate", f"-XX:+Use{collector}GC", "-Xmx128m")
+    recorded = record(folder, "perf", "-F", 4000, *command)
     assert recorded.count(rf";start_thread;.*;{prefix}\w+::[^;]*") > 20
     recorded.assert_all(r"Work\.allocate", rf"{REPEAT};Work\.allocate")
     assert_java_is_whole(recorded)
@@ -179,7 +183,8 @@ def test_names_beyond_ascii(folder):
 def test_a_deoptimized_frame_keeps_its_inlined_methods(folder):
     flags = ["-Xbatch", "-XX:CompileCommand=dontinline,Work::voided"]
     recorded = record(folder, "perf", *work("deoptimize", *flags))
-    recorded.assert_all(r"Work\.hot", rf"{MAIN};Work\.deoptimize;Work\.assume;Work\.callee;{LAMBDA};.*")
+    recorded.assert_all(r"Work\.hot",
+                        rf"{MAIN};Work\.deoptimize;Work\.assume;Work\.callee;{LAMBDA};.*")
 
 
 @pytest.mark.parametrize("tier", ["interpreter", "default"])
@@ -205,7 +210,8 @@ def test_a_virtual_thread_is_shown_on_its_carrier(folder):
 @each_sampler
 def test_the_last_samples_of_a_jvm_that_has_exited(folder, sampler):
     recorded = record(folder, sampler, *work("halt", "-Xbatch"), status=3)
-    recorded.assert_all(r"Work\.outer|Work\.hot|Work\.repeat;.*\[unknown Java\]", REPEAT + r";Work\.outer", 100)
+    recorded.assert_all(r"Work\.outer|Work\.hot|Work\.repeat;.*\[unknown Java\]",
+                        REPEAT + r";Work\.outer", 100)
     assert "may not be read" not in recorded.stderr
 
 
@@ -224,29 +230,34 @@ def test_closed_memory_falls_back_on_the_perf_map(folder):
         try:
             with running([HOME / "bin/jcmd", jvm.pid, "Compiler.perfmap"], **identity) as jcmd:
                 assert jcmd.wait() == 0
-            recorded = record(folder, "perf", "-p", jvm.pid, "-d", "1s", prefix=[program("deny"), "readv"])
+            recorded = record(folder, "perf", "-p", jvm.pid, "-d", "1s",
+                              prefix=[program("deny"), "readv"])
         finally:
             for name in [f"perf-{jvm.pid}.map", f".java_pid{jvm.pid}"]:
                 Path("/tmp", name).unlink(missing_ok=True)
-    assert len(re.findall("memory of a JVM process may not be read.*Compiler.perfmap", recorded.stderr)) == 1
+    notice = "memory of a JVM process may not be read.*Compiler.perfmap"
+    assert len(re.findall(notice, recorded.stderr)) == 1
     assert recorded.count(r"long Work\.hot\(long\)") > 20
 
 
 def shares_of_methods(stacks):
     """Each method's share of the samples in which javac was compiling, and their number."""
     totals = Counter()
+    samples = 0
     for stack, count in stacks.items():
         if "JavaCompiler.compile;" in stack:
-            totals.update(dict.fromkeys({"", *re.findall(r"com\.sun\.tools\.[\w.$]+", stack)}, count))
-    samples = totals.pop("")
-    return {name: count / samples for name, count in totals.items() if "Lambda" not in name}, samples
+            samples += count
+            names = re.findall(r"com\.sun\.tools\.[\w.$]+", stack)
+            totals.update({name: count for name in names if "Lambda" not in name})
+    return {name: count / samples for name, count in totals.items()}, samples
 
 
 def test_javac_is_whole_and_agrees_with_jfr(folder):
     """Both watch one run. JFR takes no sample while the JVM itself works for a thread."""
     shell(f"{sys.executable} {TESTS}/benchmarks/workloads/java_sources.py 25", folder)
-    flags = ["-XX:StartFlightRecording:filename=own.jfr,settings=none,+jdk.ExecutionSample#enabled=true,"
-             "+jdk.ExecutionSample#period=2ms", "-XX:FlightRecorderOptions:stackdepth=1024",
+    flags = ["-XX:StartFlightRecording:filename=own.jfr,settings=none,"
+             "+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=2ms",
+             "-XX:FlightRecorderOptions:stackdepth=1024",
              "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", *PRECISE]
     recorded = record(folder, "ptrace" if os.geteuid() else "bpf", HOME / "bin/javac",
                       *(f"-J{flag}" for flag in flags), "-d", "classes", "@sources.txt")

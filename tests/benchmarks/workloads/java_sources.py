@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+IMPORTS = "import java.util.*;\nimport java.util.stream.*;\n"
 METHOD = """
   Map<String, List<Integer>> group%d(List<String> words) {
     int letters = 0;
@@ -16,5 +17,5 @@ METHOD = """
 paths = [Path(f"Unit{number}.java") for number in range(int(sys.argv[1]))]
 for path in paths:
     methods = "".join(METHOD % number for number in range(10))
-    path.write_text(f"import java.util.*;\nimport java.util.stream.*;\nclass {path.stem} {{{methods}}}")
+    path.write_text(f"{IMPORTS}class {path.stem} {{{methods}}}")
 Path("sources.txt").write_text("\n".join(map(str, paths)))
