@@ -32,6 +32,7 @@ class ColumnWriter {
   template <typename Rows, typename Field>
   void Strings(std::string_view name, const Rows& rows, Field field) {
     std::vector<std::string_view> strings;
+    strings.reserve(rows.size());
     for (const auto& row : rows) strings.emplace_back(field(row));
     Strings(name, strings);
   }

@@ -44,7 +44,9 @@ class CodeTables {
   }
 
   void Write(ColumnWriter& out) const {
-    out.Strings("modules", packages_.ids(), [&](StringId id) { return packages_[id]; });
+    std::vector<std::string_view> packages(packages_.size());
+    for (const StringId id : packages_.ids()) packages[id.value()] = packages_[id];
+    out.Strings("modules", packages);
     out.Numbers("frames.function", sites_, [](const Site& site) { return site.function; });
     out.Numbers("frames.module", sites_, [](const Site& site) { return site.package.value(); });
     out.Numbers("frames.kind", sites_,
