@@ -7,7 +7,7 @@ from bench import ROOT, Bench, print_header, print_row
 
 STEPS = ["speedscope", "open", "hover", "zoom", "zoom out", "search", "invert", "range"]
 # speedscope is spared the larger file.
-STACKS_AND_PEER = [(150_000, ["--peer"]), (1_000_000, [])]
+STACKS_AND_PEER: list[tuple[int, list[str]]] = [(150_000, ["--peer"]), (1_000_000, [])]
 
 
 def compare_with_speedscope(bench: Bench) -> None:
