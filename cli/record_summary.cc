@@ -147,7 +147,7 @@ void AddSamplingNotes(const Recording& recording, const EndCounts& ends,
   }
   if (origin.lost.unreadable * 20 > ends.total()) {
     notes.emplace_back(
-        "threads exited before they could be stopped; the bpf and perf samplers miss none");
+        "traced threads exited before they could be stopped; the bpf sampler misses none");
   }
   if (recording.source.name == "ptrace") {
     notes.emplace_back(

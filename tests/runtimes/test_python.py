@@ -23,7 +23,8 @@ each_way = pytest.mark.parametrize("way", ["bpf", "auto", "ptrace"])
 OURS = r"(?:<module>|main|Job\.|größe|work|serve|relay|produce|left|right|_PyEval_EvalFrameDefault)"
 C = rf"(?:(?!{OURS})[^;]*;)*"
 WOVEN = (rf"^[^;]*;_start;.*;<module>;{C}main;{C}Job\.__init__;{C}Job\.run;{C}[^;]+;Job\.weigh;{C}"
-         rf"ffi_call;{C}call_back;{C}Job\.weigh\.<locals>\.called_back;{C}größe_測定;{C}ffi_call;{C}burn")
+         rf"ffi_call;{C}call_back;{C}Job\.weigh\.<locals>\.called_back;{C}größe_測定;{C}"
+         rf"ffi_call;{C}burn")
 THREADED = (rf"^[^;]*;(__)?clone3?;start_thread;{C}Thread\._bootstrap;{C}Thread\.run;{C}work;{C}"
             rf"Handle\._run;{C}serve;{C}relay;{C}produce;{C}burn")
 
@@ -72,7 +73,7 @@ def record(way, folder, *arguments, deny=""):
 
 
 def assert_woven(recorded):
-    assert recorded.count("main;.*;_PyEval_EvalFrame.*") == 0
+    assert recorded.count("<module>;.*_PyEval_EvalFrame.*") == 0
     recorded.assert_all("call_back;.*;burn", WOVEN)
     recorded.assert_all("start_thread;.*;burn", THREADED)
 
@@ -107,7 +108,7 @@ def test_frames_are_those_of_the_instant(folder, way):
     recorded = record(way, folder, PYTHON, "calls.py")
     chains = "|".join(f"{side};{C}({side}_leaf;{C})?" for side in ["left", "right"])
     whole = re.compile(rf"[^;]*;_start;.*;<module>;{C}main;{C}({chains})?")
-    ours = {s: n for s, n in recorded.stacks.items() if re.search(r"\b(left|right)(_leaf)?(;|$)", s)}
+    ours = {s: n for s, n in recorded.stacks.items() if re.search(";(left|right)", s)}
     assert sum(ours.values()) > 100
     assert [stack for stack in ours if not whole.fullmatch(stack + ";")] == []
     assert recorded.count("left_leaf") > 0 and recorded.count("right_leaf") > 0
