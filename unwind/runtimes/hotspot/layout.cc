@@ -131,7 +131,8 @@ std::optional<Layout> Layout::From(const VmStructs& structs, const ElfFile& elf,
       .flag_count = need.Static("JVMFlag::numFlags"),
       .stub_list = symbols.Find("_ZN12StubCodeDesc5_listE"),
       .return_barrier = symbols.Find("_ZN12StubRoutines19_cont_returnBarrierE"),
-      .unload_count = symbols.Find("_ZN17DependencyContext25_cleaning_epoch_monotonicE")};
+      .unload_count = symbols.Find("_ZN17DependencyContext25_cleaning_epoch_monotonicE"),
+      .redefinition_count = symbols.Find("_ZN11JvmtiExport19_redefinition_countE")};
   layout.flag = {need.Size("JVMFlag"), need.Member("JVMFlag::_name"),
                  need.Member("JVMFlag::_addr")};
   DescribeCodeCache(need, layout);

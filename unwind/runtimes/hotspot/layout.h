@@ -29,7 +29,7 @@ struct Layout {
   struct {
     ElfAddress heaps, call_stub_return, interpreter, flags, flag_count;
     // These are not in the tables, and a stripped library does without them.
-    std::optional<ElfRange> stub_list, return_barrier, unload_count;
+    std::optional<ElfRange> stub_list, return_barrier, unload_count, redefinition_count;
   } statics;
 
   struct {

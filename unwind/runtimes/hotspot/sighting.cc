@@ -7,19 +7,28 @@ namespace unspool::hotspot {
 void UnloadWatch::Poll(const Vm& vm) {
   const std::optional<ElfRange>& variable = vm.layout.statics.unload_count;
   if (!variable) return;
-  polled_ = Clock::now();
   const auto count = vm.memory.Read<uint64_t>(vm.library.Locate(variable->start));
   if (!count) return;
   if (count_ && count != count_) noticed_ = Clock::now();
   count_ = count;
 }
 
+void UnloadWatch::PollIfOlderThanSample(const Vm& vm) {
+  if (polled_ >= vm.sample_time) return;
+  polled_ = Clock::now();
+  Poll(vm);
+  const std::optional<ElfRange>& variable = vm.layout.statics.redefinition_count;
+  may_have_redefined_ |= !variable || vm.Static(variable->start) != VirtualAddress();
+}
+
 bool Sighting::NeedsLook(const Vm& vm, bool is_freed_by_unloading_only) const {
-  // An agent that redefines a class frees its old methods too, though not at once.
-  constexpr std::chrono::milliseconds kLongestTrust(500);
-  const bool outlived_unloads = is_freed_by_unloading_only && vm.unloads.count().has_value() &&
-                                last_sampled_ > vm.unloads.noticed();
-  return seen_ < vm.sample_time - (outlived_unloads ? kLongestTrust : Duration());
+  // It is not endless, as a dead frame can lead us to code that is about to be freed.
+  constexpr std::chrono::milliseconds kTrust(5000);
+  constexpr std::chrono::milliseconds kTrustBesideAnAgent(250);
+  if (!is_freed_by_unloading_only || !vm.unloads.count() || last_sampled_ <= vm.unloads.noticed()) {
+    return seen_ < vm.sample_time;
+  }
+  return seen_ < vm.sample_time - (vm.unloads.may_have_redefined() ? kTrustBesideAnAgent : kTrust);
 }
 
 void Sighting::Renew(const Vm& vm, Time time) {

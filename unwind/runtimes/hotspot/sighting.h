@@ -10,17 +10,18 @@ namespace unspool::hotspot {
 class UnloadWatch {
  public:
   void Poll(const Vm& vm);
-  void PollIfOlderThanSample(const Vm& vm) {
-    if (polled_ < vm.sample_time) Poll(vm);
-  }
+  void PollIfOlderThanSample(const Vm& vm);
 
   // Nothing if the library is stripped.
   std::optional<uint64_t> count() const { return count_; }
-  // The latest of them began before this.
+  // An agent that redefines a class has its old methods freed too, some time later.
+  bool may_have_redefined() const { return may_have_redefined_; }
+  // The latest such collection began before this.
   Time noticed() const { return noticed_; }
 
  private:
   std::optional<uint64_t> count_;
+  bool may_have_redefined_ = false;
   Time polled_;
   Time noticed_;
 };
