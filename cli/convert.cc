@@ -10,13 +10,14 @@ namespace unspool {
 namespace {
 
 absl::StatusOr<Profile> LoadAndMerge(std::vector<std::string> paths,
-                                     const std::vector<std::string>& debug_dirs) {
+                                     const std::vector<std::string>& debug_dirs,
+                                     const Query& query) {
   if (paths.empty()) {
     ASSIGN_OR_RETURN(paths.emplace_back(), PathOrNewestRecording(""));
   }
   std::vector<Profile> profiles;
   for (const std::string& path : paths) {
-    ASSIGN_OR_RETURN(LoadedProfile loaded, LoadProfile(path, debug_dirs));
+    ASSIGN_OR_RETURN(LoadedProfile loaded, LoadProfile(path, debug_dirs, query));
     profiles.push_back(std::move(loaded.profile));
   }
   return MergeProfiles(std::move(profiles));
@@ -45,7 +46,7 @@ absl::StatusOr<int> RunConvert(Arguments arguments) {
   }
   RETURN_IF_ERROR(output_flags.Open());
 
-  ASSIGN_OR_RETURN(Profile profile, LoadAndMerge(paths, debug_dirs));
+  ASSIGN_OR_RETURN(Profile profile, LoadAndMerge(paths, debug_dirs, query));
   ASSIGN_OR_RETURN(profile.default_type, ChooseType(profile, query.type));
   RETURN_IF_ERROR(ApplyQuery(query, profile));
   if (query.SelectsSamples() && profile.samples.size() == 0) Warn("no sample matches the query");

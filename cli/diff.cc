@@ -19,7 +19,7 @@ namespace {
 constexpr int kRegressionStatus = 1;
 
 absl::StatusOr<Profile> LoadDiffSide(const std::string& path, const Query& query) {
-  ASSIGN_OR_RETURN(LoadedProfile loaded, LoadProfile(path));
+  ASSIGN_OR_RETURN(LoadedProfile loaded, LoadProfile(path, {}, query));
   const absl::StatusOr<TypeId> type = ChooseType(loaded.profile, query.type);
   const absl::Status status = type.ok() ? ApplyQuery(query, loaded.profile) : type.status();
   if (!status.ok()) {
@@ -31,8 +31,8 @@ absl::StatusOr<Profile> LoadDiffSide(const std::string& path, const Query& query
 }
 
 absl::StatusOr<ProfilePair> LoadPair(const std::string& before_path, const std::string& after_path,
-                                     const Query& query) {
-  ASSIGN_OR_RETURN(Profile before, LoadDiffSide(before_path, query));
+                                     const Query& before_query, const Query& query) {
+  ASSIGN_OR_RETURN(Profile before, LoadDiffSide(before_path, before_query));
   if (after_path.empty()) return ProfilePair::FromTwoCounts(std::move(before));
   ASSIGN_OR_RETURN(Profile after, LoadDiffSide(after_path, query));
   return ProfilePair::Join(std::move(before), std::move(after));
@@ -53,6 +53,8 @@ absl::StatusOr<int> RunDiff(Arguments arguments) {
   std::optional<int64_t> rows;
   std::string sort = "self";
   bool json = false;
+  std::optional<std::string> before_from;
+  std::optional<std::string> before_to;
   Flags flags("diff",
               "Shows how each function's share of the cost changed. Exits with 1 if one grew\n"
               "past --fail-above. -o writes the comparison, as an .html page or an .svg.",
@@ -67,6 +69,8 @@ absl::StatusOr<int> RunDiff(Arguments arguments) {
   flags.Add("--sort", "COST", sort, "Compare self or total cost (self)");
   flags.Add("-n", "N", rows, "Rows to show; 0 for all (25 on a terminal)");
   flags.AddSwitch("--json", json, "Print JSON, with exact values and whole names");
+  flags.Add("--before-from", "T", before_from, "With the next, a range of its own for BEFORE");
+  flags.Add("--before-to", "T", before_to, "--from and --to then hold for AFTER alone");
   OutputFlags output_flags(flags);
   QueryFlags query_flags(flags);
   ASSIGN_OR_RETURN(const bool should_run, flags.Parse(arguments));
@@ -83,9 +87,10 @@ absl::StatusOr<int> RunDiff(Arguments arguments) {
   ASSIGN_OR_RETURN(options.by_total, ParseChoice("--sort", sort, {"self", "total"}));
   ASSIGN_OR_RETURN(const size_t most_rows, RowLimit(rows, json));
   ASSIGN_OR_RETURN(const Query query, query_flags.Compile());
+  ASSIGN_OR_RETURN(const Query before_query, query_flags.CompileWithRange(before_from, before_to));
   RETURN_IF_ERROR(output_flags.Open());
 
-  ASSIGN_OR_RETURN(const ProfilePair pair, LoadPair(before_path, after_path, query));
+  ASSIGN_OR_RETURN(const ProfilePair pair, LoadPair(before_path, after_path, before_query, query));
   DiffReport report = {
       .before_title = InputTitle(before_path),
       .after_title = InputTitle(after_path.empty() ? before_path : after_path),

@@ -23,7 +23,7 @@ absl::StatusOr<int> RunInfo(Arguments arguments) {
   ASSIGN_OR_RETURN(const Query query, query_flags.Compile());
 
   ASSIGN_OR_RETURN(const std::string path, PathOrNewestRecording(given_path));
-  ASSIGN_OR_RETURN(LoadedProfile loaded, LoadProfile(path));
+  ASSIGN_OR_RETURN(LoadedProfile loaded, LoadProfile(path, {}, query));
   ASSIGN_OR_RETURN(const TypeId type, ChooseType(loaded.profile, query.type));
   RETURN_IF_ERROR(FilterProfile(query, loaded.profile));
   RETURN_IF_ERROR(Print(json ? InfoJson(loaded, type)

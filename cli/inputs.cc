@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "symbolize/demangle.h"
 #include "symbolize/symbolizer.h"
+#include "viewer/store_query.h"
 
 namespace unspool {
 namespace {
@@ -53,14 +54,19 @@ absl::StatusOr<std::string> PathOrNewestRecording(const std::string& path) {
 std::string InputTitle(const std::string& path) { return path == "-" ? "standard input" : path; }
 
 absl::StatusOr<LoadedProfile> LoadProfile(const std::string& path,
-                                          const std::vector<std::string>& debug_dirs) {
+                                          const std::vector<std::string>& debug_dirs,
+                                          const Query& query) {
   for (const std::string& folder : debug_dirs) {
     std::error_code error;
     if (!std::filesystem::is_directory(folder, error)) {
       return absl::NotFoundError("--debug-dir: " + folder + " is not a folder");
     }
   }
-  ASSIGN_OR_RETURN(LoadedProfile loaded, ReadProfile(path));
+  std::error_code error;
+  const StoreReading reading{.name = [](Profile& segment) { NameFromFilesAtHand(segment, {}); }};
+  ASSIGN_OR_RETURN(LoadedProfile loaded, path != "-" && std::filesystem::is_directory(path, error)
+                                             ? ReadStoreForQuery(path, query, reading)
+                                             : ReadProfile(path));
   for (const std::string& warning : loaded.warnings) Warn(InputTitle(path) + ": " + warning);
   DemangleImport(loaded);
   if (loaded.profile.origin.unfinished || !debug_dirs.empty()) {

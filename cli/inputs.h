@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "formats/read_profile.h"
+#include "viewer/query.h"
 
 namespace unspool {
 
@@ -19,8 +20,10 @@ absl::StatusOr<std::string> PathOrNewestRecording(const std::string& path);
 std::string InputTitle(const std::string& path);
 
 // Reads a file of any format. An unfinished recording is named from the binaries at hand, as is any
-// profile if there are debug folders. Warnings go to standard error.
+// profile if there are debug folders. Of a store it reads only what the query can
+// use. Warnings go to standard error.
 absl::StatusOr<LoadedProfile> LoadProfile(const std::string& path,
-                                          const std::vector<std::string>& debug_dirs = {});
+                                          const std::vector<std::string>& debug_dirs = {},
+                                          const Query& query = {});
 
 }  // namespace unspool

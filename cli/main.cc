@@ -27,11 +27,12 @@ constexpr Subcommand kSubcommands[] = {
     {"diff", "Compare two profiles", RunDiff},
     {"convert", "Merge and filter profiles, and write another format", RunConvert},
     {"info", "Show what a profile holds, and what it lacks", RunInfo},
+    {"agent", "Keep sampling into a store", RunAgent},
     {"doctor", "Show what works on this machine, and how to lift the rest", RunDoctor},
 };
 
 // Never taken for a command to profile, so that a later release can give them a meaning.
-constexpr std::string_view kReservedNames[] = {"agent", "coverage", "export", "store"};
+constexpr std::string_view kReservedNames[] = {"coverage", "export", "store"};
 
 const Subcommand* FindSubcommand(std::string_view name) {
   const auto* found = std::find_if(std::begin(kSubcommands), std::end(kSubcommands),

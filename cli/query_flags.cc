@@ -1,6 +1,7 @@
 #include "cli/query_flags.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -65,7 +66,9 @@ QueryFlags::QueryFlags(Flags& flags) {
   flags.Add("--names", "LIST", names_, "Any of short,no-generics,fold-closures,no-args");
 }
 
-absl::StatusOr<Query> QueryFlags::Compile() const {
+absl::StatusOr<Query> QueryFlags::CompileWithRange(std::optional<std::string> from,
+                                                   std::optional<std::string> to) const {
+  if (!from && !to) std::tie(from, to) = std::tie(from_, to_);
   Query query;
   query.type = type_;
   RETURN_IF_ERROR(CompilePatterns("--process", processes_, query.processes));
@@ -75,8 +78,8 @@ absl::StatusOr<Query> QueryFlags::Compile() const {
   RETURN_IF_ERROR(CompilePatterns("--app-include", app_include_, query.app_include));
   RETURN_IF_ERROR(CompilePatterns("--app-exclude", app_exclude_, query.app_exclude));
   query.app = app_ || !app_include_.empty() || !app_exclude_.empty();
-  ASSIGN_OR_RETURN(query.from, ParseOptionalMoment("--from", from_));
-  ASSIGN_OR_RETURN(query.to, ParseOptionalMoment("--to", to_));
+  ASSIGN_OR_RETURN(query.from, ParseOptionalMoment("--from", from));
+  ASSIGN_OR_RETURN(query.to, ParseOptionalMoment("--to", to));
   query.states = SplitLists(states_);
   for (const std::string& state : query.states) {
     RETURN_IF_ERROR(

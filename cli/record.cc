@@ -90,8 +90,8 @@ absl::Status RecordRun::Prepare(const sigset_t& command_mask) {
   recorder.symbols.progress = [this](std::string_view text) { status_line_.ShowProgress(text); };
   recorder.symbols.skip_downloads = &interrupted_;
   ASSIGN_OR_RETURN(recorder_, Recorder::Open(std::move(recorder)));
-  if (command_ != nullptr) recorder_->WakeOn(command_->exit_descriptor());
-  relay_.emplace(command_.get(), recorder_->source().may_trace, interrupted_);
+  if (command_ != nullptr) recorder_->feed().WakeOn(command_->exit_descriptor());
+  relay_.emplace(command_.get(), recorder_->feed().source().traits().may_trace, interrupted_);
   return absl::OkStatus();
 }
 
@@ -141,7 +141,7 @@ bool RecordRun::HasTargetEnded() {
 
 void RecordRun::PumpUntil(Time deadline) {
   while (Clock::now() < deadline && !relay_->stop_requested() && !HasTargetEnded()) {
-    recorder_->Pump(deadline);
+    recorder_->feed().Pump(deadline);
   }
 }
 
@@ -149,8 +149,8 @@ void RecordRun::ShowStatus() {
   if (!start_) return status_line_.ShowStatus("waiting for --delay to pass");
   const std::chrono::duration<double> elapsed = Clock::now() - *start_;
   status_line_.ShowStatus(absl::StrFormat("recording with %s: %d samples in %.1f s; Ctrl-C ends it",
-                                          recorder_->source().name, recorder_->sample_count(),
-                                          elapsed.count()));
+                                          recorder_->feed().source().traits().name,
+                                          recorder_->sample_count(), elapsed.count()));
 }
 
 absl::Status RecordRun::Conclude() {

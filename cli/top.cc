@@ -46,7 +46,7 @@ absl::StatusOr<TopPlan> PlanTop(const TopFlags& given) {
 absl::StatusOr<std::string> AnswerTop(const TopFlags& given, const Query& query) {
   ASSIGN_OR_RETURN(const TopPlan plan, PlanTop(given));
   ASSIGN_OR_RETURN(const std::string path, PathOrNewestRecording(given.path));
-  ASSIGN_OR_RETURN(LoadedProfile loaded, LoadProfile(path));
+  ASSIGN_OR_RETURN(LoadedProfile loaded, LoadProfile(path, {}, query));
   Profile& profile = loaded.profile;
   ASSIGN_OR_RETURN(const TypeId type, ChooseType(profile, query.type));
   const ReportOptions options = {.title = InputTitle(path),

@@ -1,6 +1,7 @@
 #include "formats/merge.h"
 
 #include <algorithm>
+#include <span>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -39,6 +40,8 @@ Id Translate(const Table<Id, Id>& new_ids, Id id) {
   return id.valid() ? new_ids[id] : id;
 }
 
+}  // namespace
+
 class Merger {
  public:
   // Gives the result every type, each in the finest unit that any profile uses for it.
@@ -69,7 +72,7 @@ class Merger {
   }
 
   // Starts from the first profile's description, and the earliest start.
-  void Describe(const std::vector<Profile>& profiles) {
+  void Describe(std::span<const Profile> profiles) {
     const Profile& first = profiles.front();
     out_.default_type = out_.FindType(first.types[first.default_type].name).value_or(TypeId(0));
     out_.origin = first.origin;
@@ -205,7 +208,16 @@ class Merger {
   Table<StringId, StringId> strings_;  // From the current input's to the result's.
 };
 
-}  // namespace
+ProfileMerger::ProfileMerger() : merger_(std::make_unique<Merger>()) {}
+ProfileMerger::~ProfileMerger() = default;
+absl::Status ProfileMerger::Add(const Profile& profile) {
+  const bool is_first = result().types.empty();
+  RETURN_IF_ERROR(merger_->AddTypes(profile));
+  if (is_first) merger_->Describe({&profile, 1});
+  return merger_->Add(profile);
+}
+
+Profile& ProfileMerger::result() { return merger_->result(); }
 
 absl::StatusOr<Profile> MergeProfiles(std::vector<Profile> profiles) {
   if (profiles.empty()) return absl::InvalidArgumentError("there are no profiles to merge");

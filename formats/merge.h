@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -12,5 +13,22 @@ namespace unspool {
 // if a profile shares no type with those before it, or measures one in a unit that does not
 // convert.
 absl::StatusOr<Profile> MergeProfiles(std::vector<Profile> profiles);
+
+class Merger;
+
+// Merges profiles one at a time, so that they need not all be in memory. The first must start no
+// later than the others, and a type must have the same unit in all.
+class ProfileMerger {
+ public:
+  ProfileMerger();
+  ~ProfileMerger();
+
+  absl::Status Add(const Profile& profile);
+  // The caller may change its samples, but not its tables.
+  Profile& result();
+
+ private:
+  std::unique_ptr<Merger> merger_;
+};
 
 }  // namespace unspool

@@ -46,14 +46,16 @@ class EventSource {
 
   // Any that becomes readable calls for Drain() ahead of its turn.
   virtual std::vector<int> descriptors() const { return {}; }
-  // Until its next turn: so long can a new mapping go unopened, and a runtime's frames unread.
-  virtual Duration drain_interval() const { return std::chrono::milliseconds(10); }
+  // The longest that it can wait for its next turn.
+  virtual Duration drain_interval() const { return Duration::max(); }
   // Pushes every event up to now.
   virtual void Drain() {}
   virtual LostSamples lost() const = 0;
 
   // From the pipeline's thread: a stack of unknown extent in this process outgrew its copy.
   virtual void WidenCopy(pid_t /*pid*/, uint64_t /*bytes*/) {}
+  // Likewise: it has forgotten the stacks that ChargeEvents refer to.
+  virtual void RepeatStacks() {}
   // Likewise: a process runs this CPython, whose frames are wanted in its samples; or no longer.
   virtual void ReadPython(pid_t /*pid*/, const python_process& /*python*/) {}
   virtual void ForgetPython(pid_t /*pid*/) {}

@@ -82,6 +82,11 @@ bool ProcIsOurs() {
   return std::filesystem::read_symlink("/proc/self", error) == std::to_string(getpid());
 }
 
+int64_t UnixNanoseconds(Time time) {
+  const Duration now = std::chrono::system_clock::now().time_since_epoch();
+  return (now - (Clock::now() - time)).count();
+}
+
 std::string HostName() {
   utsname names{};
   uname(&names);

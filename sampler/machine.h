@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
+
 namespace unspool {
 
 // Never empty.
@@ -27,5 +29,7 @@ void AskForPromptWakeups();
 bool ProcIsOurs();
 
 std::string HostName();
+
+int64_t UnixNanoseconds(Time time);
 
 }  // namespace unspool

@@ -40,11 +40,12 @@ class SampledThreadMemory final : public MemoryReader {
 }  // namespace
 
 Pipeline::Pipeline(const SamplingPlan& plan, Time start, Profile& profile, Symbolizer& symbolizer,
-                   EventSource& source)
+                   EventSource& source, ProcessLabeler* labeler)
     : period_(plan.period()),
       start_(start),
       profile_(profile),
       source_(source),
+      labeler_(labeler),
       samples_type_(profile.AddType({"samples", "count"})),
       cpu_type_(profile.AddType({"cpu", "nanoseconds"})),
       builder_(profile),
@@ -91,7 +92,7 @@ void Pipeline::ProcessSample(const Event& event, const SampleEvent& sample) {
   const size_t row =
       profile_.samples.Add({.stack = stack,
                             .thread = ThreadRow(event, process),
-                            .labels = charges_ ? charges_->running_label() : LabelSetId(),
+                            .labels = Labels(process, {ThreadState::kRunning}),
                             .time = std::max(event.time - start_, Duration()).count(),
                             .end = end});
   auto& values = profile_.samples.values;
@@ -107,6 +108,7 @@ void Pipeline::ProcessSample(const Event& event, const SampleEvent& sample) {
 void Pipeline::ProcessCharge(const Event& event, const ChargeEvent& charge) {
   KnownProcess& process = processes_.ProcessOf(event);
   SampleRow row{.thread = ThreadRow(event, process),
+                .labels = Labels(process, charge.activity),
                 .time = std::max(charge.until - start_, Duration()).count()};
   for (const SampledStack& sampled : ProcessTable::ThreadOf(process, event).latest) {
     if (sampled.time != charge.sampled_at) continue;
@@ -207,6 +209,19 @@ RuntimeFrameId Pipeline::NameGeneratedCode(const Event& event, KnownProcess& pro
                                .value_or(JitSymbol{.name = kGeneratedCodeName});
   return log_.AddFrame(
       {.name = symbol.name, .file = symbol.file, .line = symbol.line, .kind = FrameKind::kJit});
+}
+
+LabelSetId Pipeline::Labels(KnownProcess& process, const Activity& activity) {
+  const size_t runtime_count = process.runtimes.size();
+  if (labeler_ != nullptr &&
+      std::exchange(process.labelled_runtimes, runtime_count) != runtime_count) {
+    process.labels.clear();
+    for (const auto& [key, text] : labeler_->Describe(process, binaries_)) {
+      process.labels.push_back({builder_.AddString(key), builder_.AddString(text)});
+    }
+  }
+  return charges_ ? charges_->LabelsOf(activity, process.labels)
+                  : builder_.AddLabels(process.labels);
 }
 
 ThreadId Pipeline::ThreadRow(const Event& event, KnownProcess& process) {

@@ -5,6 +5,7 @@
 
 #include "formats/profile_builder.h"
 #include "sampler/event_source.h"
+#include "sampler/process_labeler.h"
 #include "sampler/process_table.h"
 #include "sampler/recording_log.h"
 #include "sampler/stack_interner.h"
@@ -18,7 +19,7 @@ class Pipeline {
  public:
   // It adds the sample types to `profile`. Sample times count from `start`.
   Pipeline(const SamplingPlan& plan, Time start, Profile& profile, Symbolizer& symbolizer,
-           EventSource& source);
+           EventSource& source, ProcessLabeler* labeler = nullptr);
 
   void Process(const Event& event);
   void FoldGlue(FrameNames& names) const { interner_.FoldGlue(names); }
@@ -41,12 +42,14 @@ class Pipeline {
                  StackEnd end);
   RuntimeFrameId NameGeneratedCode(const Event& event, KnownProcess& process,
                                    VirtualAddress address);
+  LabelSetId Labels(KnownProcess& process, const Activity& activity);
   ThreadId ThreadRow(const Event& event, KnownProcess& process);
 
   const Duration period_;
   const Time start_;
   Profile& profile_;
   EventSource& source_;
+  ProcessLabeler* const labeler_;
   TypeId samples_type_;
   TypeId cpu_type_;
   TypeId extra_type_;

@@ -120,6 +120,7 @@ void ProcessTable::Map(KnownProcess& process, const Mapping& mapping, const Mapp
   process.jit_names.NoteMapping(owner.tid, mapping);
   const CodeRegion region = binaries_.Resolve(mapping, owner);
   process.code.Map(region);
+  if (!process.program.valid()) process.program = region.binary;
   if (region.binary.valid() && binaries_[region.binary].runtime != nullptr) {
     AttachRuntime(process, *binaries_[region.binary].runtime,
                   region.range.start - region.elf_start.value());
@@ -149,6 +150,7 @@ void ProcessTable::On(const Event& event, const ForkEvent& fork) {
     const Event at_parent{event.time, fork.parent_pid, fork.parent_tid};
     KnownProcess& parent = ProcessOf(at_parent);
     child.name = parent.name;
+    child.program = parent.program;
     child.code = parent.code;
     for (const AttachedRuntime& runtime : parent.runtimes) {
       AttachRuntime(child, *runtime.binary, runtime.load_base);

@@ -37,12 +37,15 @@ struct KnownProcess {
   pid_t pid = 0;
   pid_t parent = 0;
   std::string name;  // As of its exec.
+  BinaryId program;
   AddressSpace code;
   absl::flat_hash_map<pid_t, KnownThread> threads;
   std::vector<AttachedRuntime> runtimes;
   bool has_announced_python = false;
   bool has_probed_memory = false;
   JitNames jit_names;
+  LabelSet labels;  // A ProcessLabeler's, when it had the following number of runtimes.
+  std::optional<size_t> labelled_runtimes;
   Time began;  // Zero if we did not see it.
   // Until it is first seen in user space, its user registers may be the previous program's.
   bool is_in_exec = false;

@@ -46,15 +46,16 @@ void Symbolizer::LookAhead(const Profile& profile) {
   RequestUnnamed(profile, std::exchange(state_->frames_seen, profile.frames.size()), state_->pool);
 }
 
-FrameNames Symbolizer::Name(Profile& profile) {
+FrameNames Symbolizer::Name(Profile& profile, size_t first_frame) {
   NamingPool& pool = state_->pool;
-  RequestUnnamed(profile, 0, pool);
+  RequestUnnamed(profile, first_frame, pool);
   pool.WaitUntilIdle();
   state_->frames_seen = 0;
 
   ProfileBuilder builder(profile);
   FrameNames names;
-  for (const FrameId id : profile.frames.ids()) {
+  for (size_t i = first_frame; i < profile.frames.size(); ++i) {
+    const FrameId id(i);
     const Frame& frame = profile.frames[id];
     if (frame.function.valid()) continue;
     names.push_back(AddFrameName(id, pool.FramesAt(frame.module, frame.address), builder));

@@ -50,7 +50,8 @@ class Symbolizer {
   // Names every frame that has no function: adds strings and functions, and sets the modules'
   // symbol notes. It leaves frames and stacks to ApplyNames(). The frames of a module that was
   // never added become `file+0x1a40`, and a note that it already has is kept.
-  FrameNames Name(Profile& profile);
+  // The frames before `first_frame` are left out.
+  FrameNames Name(Profile& profile, size_t first_frame = 0);
 
  private:
   class State;

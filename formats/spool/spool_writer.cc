@@ -162,6 +162,11 @@ absl::Status SpoolWriter::Append(const Profile& profile) {
 
 absl::Status SpoolWriter::Finish(const Profile& profile, const FrameNames& names) {
   modules_ = 0;  // Naming has given them their notes.
+  return AppendNames(profile, names, true);
+}
+
+absl::Status SpoolWriter::AppendNames(const Profile& profile, const FrameNames& names,
+                                      bool is_last) {
   RETURN_IF_ERROR(Append(profile));
   constexpr size_t kNamesInChunk = 1 << 16;
   std::span<const FrameName> rest = names;
@@ -170,7 +175,7 @@ absl::Status SpoolWriter::Finish(const Profile& profile, const FrameNames& names
     rest = rest.subspan(part.size());
     spool::Chunk chunk;
     EncodeNames(part, *chunk.mutable_names());
-    chunk.set_is_last(rest.empty());
+    chunk.set_is_last(is_last && rest.empty());
     RETURN_IF_ERROR(Write(chunk));
   } while (!rest.empty());
   return absl::OkStatus();

@@ -24,7 +24,9 @@ class SpoolWriter {
   // Writes the rows that the tables have gained, the origin, and all the samples: so the caller
   // removes those before the next call.
   absl::Status Append(const Profile& profile);
-  // As Append(), then the names, which are not yet applied to `profile`, and the mark of the end.
+  // As Append(), then the names, which are not yet applied to `profile`.
+  absl::Status AppendNames(const Profile& profile, const FrameNames& names, bool is_last = false);
+  // As AppendNames(), with the mark of the end.
   absl::Status Finish(const Profile& profile, const FrameNames& names);
 
  private:

@@ -16,16 +16,16 @@ Charges::Charges(ProfileBuilder& builder, bool counts_bytes) : builder_(builder)
     read_ = profile.AddType({"read_bytes", "bytes"});
     written_ = profile.AddType({"written_bytes", "bytes"});
   }
-  running_ = LabelsOf({ThreadState::kRunning});
 }
 
-LabelSetId Charges::LabelsOf(const Activity& activity) {
+LabelSetId Charges::LabelsOf(const Activity& activity, const LabelSet& common) {
   LabelSet labels = {{builder_.AddString("state"),
                       builder_.AddString(kThreadStateNames[static_cast<size_t>(activity.state)])}};
   if (!activity.subject.empty() && builder_.profile().label_sets.size() < kMostSubjects) {
     labels.push_back({builder_.AddString(activity.state == ThreadState::kNet ? "peer" : "path"),
                       builder_.AddString(activity.subject)});
   }
+  labels.insert(labels.end(), common.begin(), common.end());
   return builder_.AddLabels(labels);
 }
 
@@ -34,8 +34,6 @@ void Charges::Add(const ChargeEvent& charge, SampleRow row) {
     row.stack = builder_.AddStack({}, builder_.AddNamedFrame(kUnsampledName, FrameKind::kNative));
     row.end = StackEnd::kNoUserStack;
   }
-  row.labels =
-      charge.activity.state == ThreadState::kRunning ? running_ : LabelsOf(charge.activity);
   const TypeId type = charge.quantity == ChargeEvent::Quantity::kWall        ? wall_
                       : charge.quantity == ChargeEvent::Quantity::kReadBytes ? read_
                                                                              : written_;

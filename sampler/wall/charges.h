@@ -11,18 +11,16 @@ class Charges {
   // It adds the types to the builder's profile.
   Charges(ProfileBuilder& builder, bool counts_bytes);
 
-  LabelSetId running_label() const { return running_; }
-  // `row` has the charge's thread and time, and its stack if that is known.
+  // `common` are the labels of the process, and come last.
+  LabelSetId LabelsOf(const Activity& activity, const LabelSet& common);
+  // `row` has the charge's thread, time and labels, and its stack if that is known.
   void Add(const ChargeEvent& charge, SampleRow row);
 
  private:
-  LabelSetId LabelsOf(const Activity& activity);
-
   ProfileBuilder& builder_;
   TypeId wall_;
   TypeId read_;
   TypeId written_;
-  LabelSetId running_;
 };
 
 }  // namespace unspool

@@ -15,6 +15,12 @@ constexpr std::chrono::seconds kPatience(1);
 
 }  // namespace
 
+std::set<pid_t> Ledger::ListProcesses() const {
+  std::set<pid_t> pids;
+  for (const auto& [tid, thread] : threads_) pids.insert(thread.pid);
+  return pids;
+}
+
 void Ledger::Adopt(pid_t pid, pid_t tid, Time time) {
   threads_.try_emplace(tid, Thread{.pid = pid,
                                    .tid = tid,
@@ -90,8 +96,9 @@ void Ledger::OnSwitch(Thread& thread, const SwitchEvent& change) {
 }
 
 void Ledger::OnBlocked(Thread& thread, BlockedEvent blocked, Time sampled_at) {
-  // It woke unheard if it is found a second time, or was last known to be queued.
+  // It may have woken unheard if it is found a second time, or was last known to be queued.
   if (thread.absence && (thread.absence->sampled_at || thread.absence->is_queued)) {
+    thread.last_seen = std::max(thread.last_seen, thread.absence->charged_until);
     EndAbsence(thread, thread.last_seen);
   }
   if (!thread.absence) thread.absence = {thread.last_seen, thread.last_seen};

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -26,6 +27,7 @@ class Ledger {
   Ledger(Options options, std::vector<Event>& out) : options_(std::move(options)), out_(out) {}
 
   size_t thread_count() const { return threads_.size(); }
+  std::set<pid_t> ListProcesses() const;
 
   // For a thread that was there before we came.
   void Adopt(pid_t pid, pid_t tid, Time time);

@@ -22,7 +22,8 @@ class WaitFinder {
 
   void Watch(pid_t pid, pid_t tid, Time heard_at);
   void Forget(pid_t pid, pid_t tid);
-  // These two have the process's threads read afresh.
+  // These have the process's threads read afresh.
+  void WatchAfresh(pid_t pid);
   void WidenCopy(pid_t pid, uint64_t bytes);
   void ReadPython(pid_t pid, const python_process& python);
 
@@ -46,7 +47,6 @@ class WaitFinder {
   };
 
   TracedProcess& Process(pid_t pid) { return processes_.try_emplace(pid, pid).first->second; }
-  void WatchAfresh(pid_t pid);
   // Returns whether it needs another look.
   bool LookAt(pid_t tid, Thread& thread, std::vector<Event>& events);
   void Read(pid_t tid, Thread& thread, const BlockedThread::Position& position, uint64_t turn,

@@ -35,6 +35,9 @@ class WallSource final : public EventSource {
         queue_(queue),
         hears_switches_(!inner_->traits().times_waits),
         look_interval_(std::max<Duration>(plan_.period(), milliseconds(1))),
+        // Without kernel samples much goes unsampled, and should be charged near its time.
+        unsampled_margin_(2 * plan_.period() +
+                          (inner_->traits().sees_kernel_time ? kLongestSilence : Duration())),
         finder_(hears_switches_ ? Duration() : kLongestSilence),
         ledger_({plan_.period(), look_interval_, hears_switches_, ReadQueuedTime}, charged_),
         awaits_exec_(plan_.starts_at_exec) {}
@@ -50,8 +53,7 @@ class WallSource final : public EventSource {
 
   Duration drain_interval() const override {
     const bool is_lively = hears_switches_ && last_look_ - last_heard_ < kIdleTime;
-    return is_lively ? std::min(look_interval_, inner_->drain_interval())
-                     : inner_->drain_interval();
+    return is_lively ? look_interval_ : inner_->drain_interval();
   }
 
   void Start() override {
@@ -80,9 +82,9 @@ class WallSource final : public EventSource {
       inner_queue_->Push(batch_);
     }
     if (now >= next_settling_) {
-      ledger_.Settle(now, 2 * plan_.period() + (hears_switches_ ? Duration() : kLongestSilence));
+      ledger_.Settle(now, unsampled_margin_);
       // Each blocked thread gets a row, so the more there are the less often.
-      next_settling_ = now + std::clamp<Duration>(ledger_.thread_count() * microseconds(500),
+      next_settling_ = now + std::clamp<Duration>(ledger_.thread_count() * look_interval_ / 2,
                                                   50 * look_interval_, 1000 * look_interval_);
       next_settling_ = std::min(next_settling_, now + std::chrono::seconds(1));
     }
@@ -112,6 +114,13 @@ class WallSource final : public EventSource {
     inner_->ReadPython(pid, python);
     const std::lock_guard lock(mutex_);
     errands_.emplace_back([=, this] { finder_.ReadPython(pid, python); });
+  }
+
+  void RepeatStacks() override {
+    const std::lock_guard lock(mutex_);
+    errands_.emplace_back([this] {
+      for (const pid_t pid : ledger_.ListProcesses()) finder_.WatchAfresh(pid);
+    });
   }
 
   void ForgetPython(pid_t pid) override { inner_->ForgetPython(pid); }
@@ -165,6 +174,7 @@ class WallSource final : public EventSource {
   const pid_t own_pid_ = getpid();
   const bool hears_switches_;
   const Duration look_interval_;
+  const Duration unsampled_margin_;
   std::vector<Event> batch_;
   std::vector<Event> charged_;
   WaitFinder finder_;

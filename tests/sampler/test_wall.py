@@ -78,7 +78,7 @@ def test_bytes_are_counted_with_bpf(waited):
         assert "written_bytes" not in [each["name"] for each in waited.info["types"]]
         return
     written = unspool_json("top", waited.path, "--type", "written_bytes", "--focus", "write_journal")
-    assert written["total"] == pytest.approx(400 << 16, rel=0.25)
+    assert written["total"] == pytest.approx(120 << 20, rel=0.02)
 
 
 def test_the_summary_gives_the_states(waited):

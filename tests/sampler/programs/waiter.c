@@ -14,7 +14,7 @@
 
 static pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER;
 static int client, server;
-static char block[1 << 16];
+static char block[1];
 
 static double now(void) {
   struct timespec time;
@@ -57,7 +57,8 @@ KEEP void ask_peer(void) {
 KEEP void write_journal(void) {
   static int journal;
   if (journal == 0) check(journal = open("journal", O_WRONLY | O_CREAT | O_DSYNC, 0666));
-  check(pwrite(journal, block, sizeof block, 0));
+  static char records[4 << 20];
+  check(pwrite(journal, records, sizeof records, 0));
 }
 
 KEEP void nap_briefly(void) { check(usleep(300)); }
@@ -107,7 +108,7 @@ KEEP void await_nothing(void) {
   check(epoll_wait(epoll_create1(0), &event, 1, -1));
 }
 KEEP void await_ledger(void) { check(pthread_mutex_lock(&ledger_lock)); }
-KEEP void sleep_after_order(void) { check(sleep(1000)); }
+KEEP void sleep_after_order(void) { exit((int)sleep(1000)); }
 
 // Its threads are blocked until a byte of input moves the first on to another wait.
 static void idle(int crowd) {
@@ -124,9 +125,9 @@ static void idle(int crowd) {
 int main(int count, char** words) {
   if (strcmp(words[1], "idle") == 0) idle(atoi(words[count - 1]));
   connect_to_self();
-  struct job jobs[] = {{"holder", hold_ledger, 50},    {"updater", update_ledger, 50},
-                       {"peer", answer_slowly, 100},   {"asker", ask_peer, 100},
-                       {"writer", write_journal, 400}, {"mixer", mix, 100}};
+  struct job jobs[] = {{"holder", hold_ledger, 50},   {"updater", update_ledger, 50},
+                       {"peer", answer_slowly, 100},  {"asker", ask_peer, 100},
+                       {"writer", write_journal, 30}, {"mixer", mix, 100}};
   for (size_t i = 0; i < sizeof jobs / sizeof *jobs; ++i) {
     pthread_create(&jobs[i].thread, NULL, work, &jobs[i]);
   }

@@ -1,0 +1,99 @@
+// `unspool agent`: samples into a store until it is told to stop.
+#include "sampler/agent/agent.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "base/duration.h"
+#include "base/status_macros.h"
+#include "cli/console.h"
+#include "cli/sampling_flags.h"
+#include "cli/signal_relay.h"
+#include "cli/subcommands.h"
+#include "sampler/procfs.h"
+
+namespace unspool {
+namespace {
+
+constexpr int64_t kAgentFrequency = 49;
+
+// As 500M, 2GiB or 1.5 GB. Each unit is 1,024 of the last.
+absl::StatusOr<uint64_t> ParseSize(const std::string& text) {
+  constexpr std::string_view kUnits = "bkmgt";
+  char* rest = nullptr;
+  const double number = std::strtod(text.c_str(), &rest);
+  const std::string unit = absl::AsciiStrToLower(absl::StripAsciiWhitespace(rest));
+  const size_t power = unit.empty() ? 0 : kUnits.find(unit[0]);
+  const bool is_known =
+      power != std::string_view::npos &&
+      (unit.size() <= 1 || (power > 0 && (unit.substr(1) == "b" || unit.substr(1) == "ib")));
+  const double bytes = is_known ? number * static_cast<double>(uint64_t{1} << 10 * power) : 0;
+  if (!(bytes >= 1024 && bytes < 1e18)) {
+    return absl::InvalidArgumentError("--max-size takes a size of 1K or more, as 500M or 2G");
+  }
+  return static_cast<uint64_t>(bytes);
+}
+
+void PumpUntilStopped(EventFeed& feed, const Target& target, Time deadline,
+                      const SignalRelay& signals) {
+  for (Time next_check; !signals.stop_requested() && Clock::now() < deadline;) {
+    feed.Pump(deadline);
+    if (target.pids.empty() || Clock::now() < next_check) continue;
+    if (std::ranges::none_of(target.pids, IsAlive)) return Warn("the processes have exited");
+    next_check = Clock::now() + std::chrono::milliseconds(500);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<int> RunAgent(Arguments arguments) {
+  AgentOptions options{
+      .plan = {.target = {Target::Kind::kEverything}, .frequency = kAgentFrequency},
+      .report = Warn};
+  std::optional<std::string> keep;
+  std::optional<std::string> max_size;
+  Flags flags("agent",
+              "Keeps sampling into a store, so that a question can be asked afterwards. With no\n"
+              "target it covers every process of this PID namespace.",
+              "  sudo unspool agent --store /var/lib/unspool\n"
+              "  unspool agent --store ./store -p 1234 --keep 2h --tag env=staging\n"
+              "  unspool top ./store --from now-10m");
+  flags.Add("--store", "DIR", options.store, "Where to keep the samples");
+  const SamplingFlags sampling(flags, options.plan, options.sampler);
+  flags.Add("--keep", "DURATION", keep, "Remove what is older (24h)");
+  flags.Add("--max-size", "SIZE", max_size, "Remove the oldest beyond this size (1G)");
+  ASSIGN_OR_RETURN(const bool should_run, flags.Parse(arguments));
+  if (!should_run) return 0;
+  if (options.store.empty()) return absl::InvalidArgumentError("say where to write: --store DIR");
+  if (sampling.target_count() > 1)
+    return absl::InvalidArgumentError("give -p or --cgroup, not both");
+  std::optional<Duration> duration;
+  RETURN_IF_ERROR(sampling.Apply(duration, options.tags));
+  if (keep) {
+    ASSIGN_OR_RETURN(options.retention.age, ParseDuration(*keep));
+    if (options.retention.age <= Duration())
+      return absl::InvalidArgumentError("--keep must be above zero");
+  }
+  if (max_size) {
+    ASSIGN_OR_RETURN(options.retention.bytes, ParseSize(*max_size));
+  }
+
+  umask(077);  // Command lines can hold secrets.
+  BlockRecordingSignals();
+  ASSIGN_OR_RETURN(const std::unique_ptr<Agent> agent, Agent::Start(options));
+  const SourceTraits source = agent->feed().source().traits();
+  Warn(absl::StrFormat("sampling at %d Hz with the %s sampler, into %s", options.plan.frequency,
+                       source.name, options.store));
+  std::atomic<bool> interrupted = false;
+  const SignalRelay signals(nullptr, source.may_trace, interrupted);
+  PumpUntilStopped(agent->feed(), options.plan.target,
+                   duration ? Clock::now() + *duration : Time::max(), signals);
+  return 0;
+}
+
+}  // namespace unspool

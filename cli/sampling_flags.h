@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "cli/flags.h"
+#include "sampler/event_source.h"
+#include "sampler/process_labeler.h"
+
+namespace unspool {
+
+// The options that `record` and `agent` share. It must stay in place until they are parsed.
+class SamplingFlags {
+ public:
+  // It fills `plan`, whose frequency is the default, and `sampler`.
+  SamplingFlags(Flags& flags, SamplingPlan& plan, std::string& sampler);
+  SamplingFlags(const SamplingFlags&) = delete;
+  SamplingFlags& operator=(const SamplingFlags&) = delete;
+
+  // How many of -p and --cgroup were given. Either sets the plan's target.
+  int target_count() const { return (pid_lists_.empty() ? 0 : 1) + (cgroup_ ? 1 : 0); }
+  absl::Status Apply(std::optional<Duration>& duration, TextLabels& tags) const;
+
+ private:
+  SamplingPlan& plan_;
+  std::vector<std::string> pid_lists_;
+  std::optional<std::string> cgroup_;
+  std::optional<std::string> duration_;
+  std::vector<std::string> tags_;
+};
+
+}  // namespace unspool

@@ -1,0 +1,89 @@
+#include "formats/store/summary.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "formats/profile_builder.h"
+
+namespace unspool {
+namespace {
+
+constexpr size_t kMostProcesses = 400;
+
+absl::flat_hash_set<int64_t> FindBusiest(const Profile& segment, const std::vector<int64_t>& cpu) {
+  absl::flat_hash_map<int64_t, int64_t> totals;
+  for (size_t i = 0; i < cpu.size(); ++i) {
+    if (const ThreadId thread = segment.samples.thread[i]; thread.valid()) {
+      totals[segment.threads[thread].pid] += cpu[i];
+    }
+  }
+  std::vector<std::pair<int64_t, int64_t>> ranked;
+  for (const auto& [pid, total] : totals) ranked.emplace_back(-total, pid);
+  std::ranges::sort(ranked);
+  ranked.resize(std::min(ranked.size(), kMostProcesses));
+  absl::flat_hash_set<int64_t> busiest;
+  for (const auto& [total, pid] : ranked) busiest.insert(pid);
+  return busiest;
+}
+
+LabelSetId CopyProcessLabels(const Profile& segment, LabelSetId id, bool is_folded,
+                             ProfileBuilder& builder) {
+  LabelSet labels;
+  for (const Label& label : id.valid() ? segment.label_sets[id] : LabelSet()) {
+    const std::string_view key = segment.strings[label.key];
+    if (!label.text.valid() || key == "state" || key == "path" || key == "peer" ||
+        (is_folded && key == "command")) {
+      continue;
+    }
+    labels.push_back({builder.AddString(key), builder.AddString(segment.strings[label.text])});
+  }
+  return builder.AddLabels(labels);
+}
+
+}  // namespace
+
+Profile Summarize(const Profile& segment) {
+  Profile summary;
+  summary.origin = segment.origin;
+  summary.origin.unfinished = false;
+  summary.origin.notices.clear();
+  const TypeId type = summary.AddType({"cpu", "nanoseconds"});
+  const std::optional<TypeId> source = segment.FindType("cpu");
+  if (!source) return summary;
+  const std::vector<int64_t>& cpu = segment.samples.values[*source];
+  const absl::flat_hash_set<int64_t> busiest = FindBusiest(segment, cpu);
+
+  constexpr int64_t kStep = std::chrono::nanoseconds(kSummaryStep).count();
+  const int64_t phase = segment.origin.start_unix_ns % kStep;
+  ProfileBuilder builder(summary);
+  using Who = std::pair<ThreadId, LabelSetId>;
+  absl::flat_hash_map<Who, Who> processes;
+  // By process and then by time, which compresses best.
+  std::map<std::pair<Who, int64_t>, int64_t> steps;
+  for (size_t i = 0; i < cpu.size(); ++i) {
+    const SampleRow row = segment.samples.Row(i);
+    if (!row.thread.valid() || row.time < 0 || row.time > INT64_MAX / 2) continue;
+    const auto [entry, is_new] = processes.try_emplace({row.thread, row.labels});
+    if (is_new) {
+      const Thread& thread = segment.threads[row.thread];
+      const bool is_folded = !busiest.contains(thread.pid);
+      entry->second = {builder.AddThread({.pid = is_folded ? 0 : thread.pid,
+                                          .process_name = builder.AddString(
+                                              segment.strings[thread.process_name])}),
+                       CopyProcessLabels(segment, row.labels, is_folded, builder)};
+    }
+    steps[{entry->second, std::max<int64_t>(row.time - (row.time + phase) % kStep, 0)}] += cpu[i];
+  }
+  for (const auto& [key, total] : steps) {
+    const auto& [who, time] = key;
+    const size_t row =
+        summary.samples.Add({.thread = who.first, .labels = who.second, .time = time});
+    summary.samples.values[type][row] = total;
+  }
+  return summary;
+}
+
+}  // namespace unspool

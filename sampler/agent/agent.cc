@@ -1,0 +1,114 @@
+#include "sampler/agent/agent.h"
+
+#include <malloc.h>
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "base/status_macros.h"
+#include "sampler/agent/segment.h"
+
+namespace unspool {
+namespace {
+
+using std::chrono::seconds;
+
+constexpr seconds kFlushInterval(1);
+constexpr seconds kTrimInterval(30);
+// After a failure to write.
+constexpr seconds kRetryInterval(3);
+// Retention removes whole segments, so each holds a small part of what is kept.
+constexpr int kFewestSegments = 8;
+
+}  // namespace
+
+Agent::Agent(AgentOptions options, StoreWriter store, std::unique_ptr<EventFeed> feed)
+    : options_(std::move(options)), store_(std::move(store)), feed_(std::move(feed)) {
+  BeginSegment(Clock::now());
+  feed_->Start();
+  thread_ = std::thread([this] { Run(); });
+}
+
+absl::StatusOr<std::unique_ptr<Agent>> Agent::Start(AgentOptions options) {
+  ASSIGN_OR_RETURN(StoreWriter store, StoreWriter::Open(options.store));
+  ASSIGN_OR_RETURN(auto feed, EventFeed::Open(options.sampler, options.plan));
+  store.WriteSummaries(options.report);
+  return std::unique_ptr<Agent>(new Agent(std::move(options), std::move(store), std::move(feed)));
+}
+
+Agent::~Agent() {
+  feed_->Stop();
+  thread_.join();
+}
+
+void Agent::Run() {
+  pthread_setname_np(pthread_self(), "pipeline");
+  std::vector<Event> batch;
+  for (Time next_flush; feed_->queue().Pop(batch, next_flush);) {
+    if (segment_ != nullptr) segment_->Process(batch);
+    if (const Time now = Clock::now(); now >= next_flush) {
+      Tend(now);
+      next_flush = now + kFlushInterval;
+    }
+  }
+  if (segment_ != nullptr) EndSegment(Clock::now());
+  store_.Trim(options_.retention, UnixNanoseconds(Clock::now()));
+}
+
+void Agent::BeginSegment(Time now) {
+  segment_ = std::make_unique<Segment>(store_.folder(), options_.plan, options_.tags, *feed_, now);
+}
+
+void Agent::Tend(Time now) {
+  if (segment_ != nullptr && IsSegmentOver(now)) EndSegment(now);
+  if (segment_ == nullptr && now >= next_attempt_) {
+    BeginSegment(now);
+    feed_->source().RepeatStacks();
+    next_trim_ = now;
+  }
+  if (segment_ != nullptr) NoteWriting(segment_->Flush(now), now);
+  if (now >= next_trim_) {
+    store_.Trim(options_.retention, UnixNanoseconds(now));
+    next_trim_ = now + std::min<Duration>(kTrimInterval, options_.retention.age / kFewestSegments);
+  }
+}
+
+bool Agent::IsSegmentOver(Time now) const {
+  const Duration longest =
+      std::min<Duration>(kLongestSegment, options_.retention.age / kFewestSegments);
+  const Duration age = now - segment_->start();
+  return age >= kFlushInterval &&
+         (age >= longest || segment_->bytes() >= options_.retention.bytes / kFewestSegments ||
+          (segment_->is_bulky() && age >= longest / 20));
+}
+
+void Agent::EndSegment(Time now) {
+  NoteWriting(segment_->Finish(now), now);
+  segment_.reset();
+  store_.WriteSummaries(options_.report);
+  malloc_trim(0);
+}
+
+void Agent::NoteWriting(const absl::Status& status, Time now) {
+  for (const std::string& notice : segment_->notices()) {
+    constexpr size_t kMostNotices = 1000;
+    if (notices_.size() < kMostNotices && notices_.insert(notice).second) options_.report(notice);
+  }
+  if (status.ok()) {
+    // A new segment's first chunk may fit where nothing more does.
+    if (!failing_since_ || now - segment_->start() < kRetryInterval) return;
+    const std::chrono::duration<double> gap = segment_->start() - *failing_since_;
+    options_.report(absl::StrFormat("writing again, after a gap of %.0f s", gap.count()));
+    failing_since_.reset();
+    return;
+  }
+  if (!failing_since_) {
+    options_.report(std::string(status.message()) +
+                    "; samples are dropped until there is room: free some, or lower --max-size");
+    failing_since_ = now;
+  }
+  segment_.reset();
+  next_attempt_ = now + kRetryInterval;
+}
+
+}  // namespace unspool

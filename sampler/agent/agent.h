@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "absl/container/flat_hash_set.h"
+#include "sampler/agent/store_writer.h"
+#include "sampler/event_feed.h"
+#include "sampler/process_labeler.h"
+
+namespace unspool {
+
+class Segment;
+
+struct AgentOptions {
+  std::string store;
+  SamplingPlan plan;
+  std::string sampler = "auto";
+  TextLabels tags;
+  Retention retention;
+  Reporter report;  // Of what goes wrong and is survived; called on any thread.
+};
+
+// Samples into a store for as long as the caller pumps its feed. Segments are written on a thread
+// of its own.
+class Agent {
+ public:
+  static absl::StatusOr<std::unique_ptr<Agent>> Start(AgentOptions options);
+  // Ends the sampling, and completes the last segment.
+  ~Agent();
+
+  EventFeed& feed() { return *feed_; }
+
+ private:
+  Agent(AgentOptions options, StoreWriter store, std::unique_ptr<EventFeed> feed);
+  void Run();
+  void BeginSegment(Time now);
+  void Tend(Time now);
+  bool IsSegmentOver(Time now) const;
+  void EndSegment(Time now);
+  void NoteWriting(const absl::Status& status, Time now);
+
+  const AgentOptions options_;
+  const StoreWriter store_;
+  const std::unique_ptr<EventFeed> feed_;
+  // The thread's own, once it runs.
+  std::unique_ptr<Segment> segment_;  // Null while we wait for the disk to have room.
+  std::optional<Time> failing_since_;
+  Time next_attempt_;
+  Time next_trim_;
+  absl::flat_hash_set<std::string> notices_;
+  std::thread thread_;
+};
+
+}  // namespace unspool

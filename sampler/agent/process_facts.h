@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "sampler/pipeline.h"
+
+namespace unspool {
+
+// Labels a process with what the machine shows of it: host, command, technology, user, cgroup,
+// container, pod and namespace. It serves one pipeline.
+class ProcessFacts final : public ProcessLabeler {
+ public:
+  // Every process gets the tags too, and a tag overrides a fact of its name.
+  explicit ProcessFacts(TextLabels tags);
+
+  TextLabels Describe(const KnownProcess& process, const Binaries& binaries) override;
+
+ private:
+  const TextLabels& PlaceOf(const std::string& cgroups);
+  std::string UserOf(pid_t pid) const;
+
+  const TextLabels tags_;
+  const std::string host_;
+  absl::flat_hash_map<std::string, std::string> users_;  // By number.
+  absl::flat_hash_map<std::string, TextLabels> places_;  // By the text of /proc/PID/cgroup.
+  absl::flat_hash_map<BinaryId, std::string_view> technologies_;
+};
+
+}  // namespace unspool

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "formats/spool/spool_writer.h"
+#include "formats/store/layout.h"
+#include "sampler/agent/process_facts.h"
+#include "sampler/event_feed.h"
+#include "sampler/pipeline.h"
+
+namespace unspool {
+
+// One file of a store while it is written, and the pipeline that fills it. Each starts afresh and
+// shares nothing with the last, so that nothing adds up over the weeks.
+class Segment {
+ public:
+  Segment(const std::string& folder, const SamplingPlan& plan, const TextLabels& tags,
+          EventFeed& feed, Time start);
+
+  Time start() const { return start_; }
+  uint64_t bytes() const { return bytes_; }
+  // Whether its tables have outgrown the memory that we allow ourselves.
+  bool is_bulky() const;
+  const std::vector<std::string>& notices() const { return profile_.origin.notices; }
+
+  void Process(const std::vector<Event>& events);
+  // Writes the samples since the last call, and then their names. An error is for good.
+  absl::Status Flush(Time now);
+  absl::Status Finish(Time now);
+
+ private:
+  absl::Status WriteSamples(Time now);
+  FrameNames NameNewFrames();
+  absl::Status Write(std::string_view bytes);
+
+  EventFeed& feed_;
+  const Time start_;
+  const LostSamples lost_before_;
+  const std::atomic<bool> skips_downloads_ = true;
+  std::string path_;
+  UniqueFd fd_;
+  uint64_t bytes_ = 0;
+  size_t named_frames_ = 0;
+  Profile profile_;
+  Symbolizer symbolizer_;
+  SpoolWriter writer_;
+  ProcessFacts facts_;
+  Pipeline pipeline_;
+};
+
+}  // namespace unspool

@@ -1,0 +1,71 @@
+#include "sampler/event_feed.h"
+
+#include <algorithm>
+
+#include "base/status_macros.h"
+#include "sampler/machine.h"
+#include "sampler/samplers.h"
+#include "sampler/wall/wall_source.h"
+
+namespace unspool {
+
+absl::StatusOr<std::unique_ptr<EventFeed>> EventFeed::Open(std::string_view sampler,
+                                                           const SamplingPlan& plan) {
+  if (!ProcIsOurs()) {
+    return absl::FailedPreconditionError(
+        "/proc is missing, or shows another PID namespace; mount it with: mount -t proc proc "
+        "/proc");
+  }
+  RaiseDescriptorLimit();
+  std::unique_ptr<EventFeed> feed(new EventFeed(plan.period()));
+  const auto open = [&](EventQueue& queue) { return OpenSource(sampler, plan, queue); };
+  ASSIGN_OR_RETURN(feed->source_,
+                   plan.wall ? OpenWallSource(plan, feed->queue_, open) : open(feed->queue_));
+  for (const int fd : feed->source_->descriptors()) feed->WakeOn(fd);
+  return feed;
+}
+
+LostSamples EventFeed::lost() const {
+  const std::lock_guard lock(mutex_);
+  LostSamples lost = lost_;
+  lost.queue_full += queue_.dropped_samples();
+  return lost;
+}
+
+void EventFeed::Start() {
+  start_ = Clock::now();
+  source_->Start();
+}
+
+void EventFeed::Pump(Time deadline) {
+  using std::chrono::milliseconds;
+  // So long can a new mapping go unopened, and a runtime's frames unread. Where samples are rare,
+  // our waking would be most of our cost.
+  const Duration usual = std::clamp<Duration>(2 * period_, milliseconds(10), milliseconds(40));
+  // Python frames are read only once the interpreter's mapping has come through.
+  const bool is_early = Clock::now() - start_ < milliseconds(30);
+  const Duration interval = std::min(is_early ? milliseconds(2) : usual, source_->drain_interval());
+  const milliseconds wait = std::chrono::ceil<milliseconds>(
+      std::clamp<Duration>(deadline - Clock::now(), Duration(), interval));
+  poll(watched_.data(), watched_.size(), static_cast<int>(wait.count()));
+  const Time now = Clock::now();
+  Drain();
+  // An event can reach its ring a little after its time was taken.
+  constexpr milliseconds kOrderingSlack(1);
+  queue_.Release(now - kOrderingSlack);
+}
+
+void EventFeed::Drain() {
+  source_->Drain();
+  const LostSamples lost = source_->lost();
+  const std::lock_guard lock(mutex_);
+  lost_ = lost;
+}
+
+void EventFeed::Stop() {
+  source_->Stop();
+  Drain();
+  queue_.Close();
+}
+
+}  // namespace unspool

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <poll.h>
+
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "sampler/event_queue.h"
+#include "sampler/event_source.h"
+
+namespace unspool {
+
+// An event source, and the queue that it fills. One thread empties the kernel's rings, by calling
+// Pump() again and again between Start() and Stop(). Another takes the events from the queue.
+class EventFeed {
+ public:
+  // `sampler` is a name, or "auto".
+  static absl::StatusOr<std::unique_ptr<EventFeed>> Open(std::string_view sampler,
+                                                         const SamplingPlan& plan);
+
+  EventSource& source() { return *source_; }
+  EventQueue& queue() { return queue_; }
+  // For any thread.
+  LostSamples lost() const;
+
+  // Pump() also returns when this becomes readable.
+  void WakeOn(int fd) { watched_.push_back({.fd = fd, .events = POLLIN}); }
+  void Start();
+  // Waits a few milliseconds at most, and no later than the deadline.
+  void Pump(Time deadline);
+  // Closes the queue too.
+  void Stop();
+
+ private:
+  explicit EventFeed(Duration period) : period_(period) {}
+  void Drain();
+
+  const Duration period_;
+  EventQueue queue_;
+  std::unique_ptr<EventSource> source_;
+  std::vector<pollfd> watched_;
+  Time start_;
+  mutable std::mutex mutex_;
+  LostSamples lost_;  // As the source last told; guarded by mutex_.
+};
+
+}  // namespace unspool

@@ -1,0 +1,41 @@
+#include "viewer/store_query.h"
+
+#include <algorithm>
+
+#include "base/status_macros.h"
+#include "viewer/sample_selection.h"
+
+namespace unspool {
+
+absl::StatusOr<LoadedProfile> ReadStoreForQuery(const std::string& folder, const Query& query,
+                                                StoreReading reading) {
+  RETURN_IF_ERROR(CheckStore(folder));
+  ASSIGN_OR_RETURN(const std::vector<StoredSegment> segments, ListSegments(folder));
+  const int64_t store_start = segments.empty() ? 1 : segments.front().start_unix_ns;
+  bool counts_from_start = false;
+  const auto resolve = [&](const Moment& moment) {
+    const bool is_offset = moment.base == Moment::kProfileStart;
+    counts_from_start |= is_offset;
+    return std::clamp<int64_t>(moment.nanoseconds, 0, INT64_MAX / 2) +
+           (is_offset ? store_start : 0);
+  };
+  if (query.from) reading.from_unix_ns = resolve(*query.from);
+  if (query.to) reading.to_unix_ns = resolve(*query.to);
+
+  const Query picking{
+      .processes = query.processes, .threads = query.threads, .labels = query.labels};
+  if (picking.SelectsSamples()) {
+    reading.narrow = [&](Profile& segment) { return SelectSamples(picking, segment); };
+  }
+  ASSIGN_OR_RETURN(LoadedProfile loaded, ReadStore(folder, reading));
+  if (counts_from_start) {
+    Origin& origin = loaded.profile.origin;
+    const int64_t delay = std::max<int64_t>(origin.start_unix_ns - store_start, 0);
+    origin.start_unix_ns -= delay;
+    origin.duration_ns += delay;
+    for (int64_t& time : loaded.profile.samples.time) time += delay;
+  }
+  return loaded;
+}
+
+}  // namespace unspool
