@@ -17,6 +17,7 @@ std::optional<TypeId> CountingType(const Profile& profile, TypeId type) {
   if (const std::optional<TypeId> counts = SampleCountsOf(profile, type)) return counts;
   const std::string_view name = profile.types[type].name;
   if (name.ends_with(".period")) return profile.FindType(name.substr(0, name.rfind('.')));
+  if (name == "wall" && !profile.origin.sampler.empty()) return type;
   if (name == "wall") return profile.FindType("sample");  // As Node's pprof writer has it.
   const bool is_exact = name.ends_with("_objects") || name == "calls" || name == "contentions";
   return profile.types[type].unit == kCountUnit && !is_exact ? std::optional(type) : std::nullopt;

@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
 #include "sampler/agent/segment.h"
+#include "sampler/machine.h"
 
 namespace unspool {
 namespace {

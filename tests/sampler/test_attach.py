@@ -150,9 +150,7 @@ def test_a_cgroup_covers_its_processes_and_no_others(folder, sampler, cgroup):
 @each_sampler
 def test_all_covers_our_pid_namespace_and_those_below_and_no_others(folder, sampler):
     require(sampler)
-    isolate = "unshare --pid --fork --kill-child --mount-proc"
-    if subprocess.run([*isolate.split(), "true"]).returncode != 0:
-        pytest.skip("cannot make a PID namespace")
+    isolate = " ".join(isolation())
     script = f"""
         {public_unspool()} --sampler {sampler} -a -o out.spool & recorder=$!
         until [ -s out.spool ]; do sleep 0.01; done
@@ -160,7 +158,7 @@ def test_all_covers_our_pid_namespace_and_those_below_and_no_others(folder, samp
         {isolate} {program('burner', '-DHOT=nested')} 80
         kill $recorder; wait $recorder"""
     with running([program("burner", "-DHOT=outsider"), 60000]):
-        subprocess.run([*isolate.split(), "sh", "-c", script], cwd=folder, check=True, timeout=60)
+        subprocess.run([*isolation(), "sh", "-c", script], cwd=folder, check=True, timeout=60)
     recorded = Recorded(folder / "out.spool")
     recorded.assert_all("hot", "^burner;_start;.*;main;outer;hot")
     recorded.assert_all("nested", "^burner;_start;.*;main;outer;nested")

@@ -82,6 +82,14 @@ def require(sampler):
         pytest.skip(f"{sampler}: {reason}")
 
 
+def isolation():
+    """The words that run a command in PID and mount namespaces of its own. Skips if they fail."""
+    words = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    if subprocess.run([*words, "true"]).returncode != 0:
+        pytest.skip("cannot make a PID namespace")
+    return words
+
+
 class Recorded:
     """What a .spool file holds."""
 

@@ -1,0 +1,192 @@
+"""The agent on real processes, and its store under each command."""
+
+import datetime
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from support.harness import TESTS, shell, unspool, unspool_json
+from support.recording import (IS_ROOT, NOBODY, each_sampler, identity_for, isolation, needs_root,
+                               program, public_unspool, require, running, wait_for_cpu, wait_until)
+
+
+@contextmanager
+def agent(folder, *arguments, sampler="perf"):
+    command = [public_unspool(), "agent", "--store", "store", "--sampler", sampler, *arguments]
+    with running(command, cwd=folder, **identity_for(sampler, folder)) as process:
+        while "sampling at" not in (line := process.stderr.readline()):
+            assert line, process.wait()
+        yield process
+
+
+def burner(folder, sampler="perf"):
+    return running([program("burner"), 600000], **identity_for(sampler, folder))
+
+
+def stop(process):
+    process.terminate()
+    assert process.wait(60) == 0
+
+
+def segments(folder):
+    return sorted((folder / "store").glob("segment-*.spool"))
+
+
+def cpu(folder, *query):
+    return unspool_json("top", folder / "store", "--type", "cpu", *query)["total"] / 1e9
+
+
+def now():
+    return datetime.datetime.now(datetime.timezone.utc).isoformat()
+
+
+@each_sampler
+def test_samples_are_named_labelled_and_private(folder, sampler):
+    with (burner(folder, sampler) as target,
+          agent(folder, "-p", target.pid, "--tag", "env=test", sampler=sampler) as process):
+        wait_for_cpu(target.pid, 1)
+        stop(process)
+    info = unspool_json("info", folder / "store")
+    labels = info["labels"]
+    assert (info["period"], labels["host"]) == (10**9 // 49, [socket.gethostname()])
+    assert labels["command"] == [f"{program('burner')} 600000"]
+    assert (labels["technology"], labels["env"]) == (["native"], ["test"])
+    assert not IS_ROOT or labels["user"] == ["root" if sampler == "bpf" else "nobody"]
+    assert cpu(folder, "--label", "env=test", "--focus", "^main$") > 0.7
+    assert cpu(folder, "--label", "env=other") == 0
+    for path in [folder / "store", *(folder / "store").iterdir()]:
+        assert path.stat().st_mode & 0o077 == 0
+
+
+def test_a_kill_loses_little_and_a_restart_carries_on(folder):
+    copy = shutil.copy(program("burner"), folder)
+    with running([copy, 600000], **identity_for("perf", folder)) as target:
+        with agent(folder, "-p", target.pid) as process:
+            began = time.monotonic()
+            second = unspool("agent", "--store", folder / "store", "-p", target.pid, status=2)
+            assert "another agent" in second.stderr
+            wait_until(lambda: cpu(folder, "--focus", "^main$") > 0.5)  # While it writes.
+            process.send_signal(signal.SIGKILL)
+            ran = time.monotonic() - began
+        assert unspool_json("info", folder / "store")["duration_ns"] / 1e9 > ran - 2
+        before, restarted = cpu(folder), now()
+        with agent(folder, "-p", target.pid) as process:
+            wait_for_cpu(target.pid, 0.5)
+            stop(process)
+    (folder / "burner").unlink()
+    assert len(list((folder / "store").glob("*.summary"))) == 2
+    assert cpu(folder, "--to", restarted) == before
+    assert cpu(folder, "--from", restarted, "--focus", "^main$") == pytest.approx(cpu(folder) - before, abs=0.1)
+    assert cpu(folder, "--from", "0.5s") + cpu(folder, "--to", "0.5s") == pytest.approx(cpu(folder))
+    assert cpu(folder, "--from", "now-1h") == cpu(folder)
+    store = folder / "store"
+    compared = unspool("diff", store, store, "--before-to", restarted, "--from", restarted, "--raw")
+    assert "main" in compared.stdout
+
+
+def test_retention_removes_old_segments_and_nothing_else(folder):
+    strangers = [folder / "store" / name for name in ["notes.txt", "mine.spool", "segment-1.spool"]]
+    with burner(folder) as target, agent(folder, "-p", target.pid, "--keep", "2s") as process:
+        wait_until(lambda: segments(folder))
+        first = segments(folder)[0]
+        for path in strangers:
+            path.write_text("mine")
+        wait_until(lambda: not first.exists())
+        stop(process)
+    assert all(path.read_text() == "mine" for path in strangers)
+    assert not first.with_suffix(".summary").exists()
+    assert 2 <= unspool_json("info", folder / "store")["duration_ns"] / 1e9 < 5
+
+
+def test_the_size_limit_holds(folder):
+    with burner(folder) as target, agent(folder, "-p", target.pid, "--max-size", "4K") as process:
+        wait_until(lambda: segments(folder))
+        first = segments(folder)[0]
+        wait_until(lambda: not first.exists())
+        stop(process)
+    assert len(segments(folder)) == 1 or sum(p.stat().st_size for p in first.parent.glob("seg*")) <= 4096
+
+
+def test_a_damaged_segment_is_reported_and_survived(folder):
+    with burner(folder) as target:
+        for _ in range(3):
+            with agent(folder, "-p", target.pid) as process:
+                wait_for_cpu(target.pid, 0.3)
+                stop(process)
+        ruined, dented, whole = segments(folder)
+        ruined.write_bytes(b"rubbish")
+        ruined.with_suffix(".summary").unlink()
+        dented.write_bytes(dented.read_bytes()[:-3] + b"???")
+        ran = unspool("top", folder / "store")
+        assert f"{ruined.name}: its header is damaged" in ran.stderr
+        assert re.search(f"{dented.name}: .* damaged", ran.stderr)
+        assert cpu(folder) > unspool_json("top", whole)["total"] / 1e9
+        again = unspool("agent", "--store", folder / "store", "-p", target.pid, "-d", "0.1s")
+        assert f"{ruined.name} cannot be read" in again.stderr
+
+
+def test_waits_keep_their_stacks_from_one_segment_to_the_next(folder):
+    with running([program("waiter"), "idle", 3], **identity_for("perf", folder)) as target:
+        target.stdout.readline()
+        with agent(folder, "-p", target.pid, "--wall", "--keep", "8s", "-d", "4s") as process:
+            assert process.wait(60) == 0
+    assert len(segments(folder)) > 1
+    wall = unspool_json("top", folder / "store", "--state", "lock", "--focus", "await_ledger")
+    assert wall["total"] / 1e9 == pytest.approx(3 * 4, rel=0.1)
+
+
+def test_a_folder_that_is_no_store_is_explained(folder):
+    assert "is not a store" in unspool("top", folder, status=2).stderr
+    assert "500M" in unspool("agent", "--store", folder, "--max-size", "5 apples", status=2).stderr
+
+
+def in_own_namespaces(folder, script):
+    require("bpf")
+    ran = subprocess.run([*isolation(), "bash", "-ec", script], cwd=folder, capture_output=True, text=True, timeout=120)
+    assert ran.returncode == 0, ran.stderr
+    return ran
+
+
+@needs_root
+def test_a_full_disk_is_reported_and_survived(folder):
+    ran = in_own_namespaces(folder, f"""
+        mkdir disk; mount -t tmpfs -o size=256k none disk
+        {program('burner')} 600000 &
+        {public_unspool()} agent --store disk/store -F 999 2>log & agent=$!
+        until grep -q sampling log; do sleep 0.1; done
+        cat /dev/zero >disk/filler || true
+        until grep -q 'No space' log; do sleep 0.1; done
+        rm disk/filler
+        until grep -q 'writing again' log; do sleep 0.1; done
+        kill $agent; wait $agent; cp -r disk/store .; cat log""")
+    assert ran.stdout.count("No space") == 1
+    assert unspool_json("info", segments(folder)[-1])["samples"] > 100
+    assert unspool("top", folder / "store").stderr == ""
+
+
+@needs_root
+def test_the_units_capabilities_cover_a_namespace_of_mixed_processes(folder):
+    unit = (TESTS.parent / "cli" / "install" / "unspool-agent.service").read_text()
+    wanted = re.search("^AmbientCapabilities=(.*)", unit, re.M)[1].lower().replace("cap_", "+").split()
+    capabilities = ",".join(wanted)
+    shell(f"go build -o orders {TESTS}/programs/orders.go && rustc -O {TESTS}/programs/ledger.rs", folder)
+    in_own_namespaces(folder, f"""
+        setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups --inh-caps {capabilities} \
+            --ambient-caps {capabilities} {public_unspool()} agent --store store -F 199 2>log & agent=$!
+        until grep -q sampling log; do kill -0 $agent; sleep 0.1; done
+        ./orders; ./ledger; /usr/bin/python3 {TESTS}/programs/mixed.py; head -c 3G /dev/zero >/dev/null
+        kill $agent; wait $agent""")
+    info = unspool_json("info", folder / "store")
+    assert info["sampler"] == "bpf"
+    for process, technology in [("orders", "Go"), ("ledger", "Rust"), ("python3", "Python")]:
+        assert cpu(folder, "--process", process, "--label", f"technology={technology}") > 0.02
+    assert cpu(folder, "--process", "python3", "--focus", "^<module>") > 0.02
+    assert cpu(folder, "--process", "head", "--focus", "^vfs_read$") > 0.02
+    processes = unspool_json("top", folder / "store", "--by", "process")
+    assert "pytest" not in str(processes)
