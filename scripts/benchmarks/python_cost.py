@@ -45,9 +45,10 @@ def gap(bench: Bench, profiler: Command, depth: int) -> float:
 
 
 def measure_sample_cost(bench: Bench) -> None:
-    """At 999 Hz, 10 microseconds a sample are 1% of the program's time."""
-    samplers = ["perf", "bpf", "ptrace"] if IS_ROOT else ["perf", "ptrace"]
-    print_header("distinct functions on the stack", *(f"{s}, µs" for s in samplers))
+    """Interruptions as the program sees them, which a noisy machine hides less than run times."""
+    samplers = ["bpf", "auto"] if IS_ROOT else ["auto"]
+    print_header("distinct functions on the stack", "time lost alone", *samplers)
     for depth in [10, 30, 100]:
-        gaps = ([gap(bench, bench.record(s), depth) for _ in range(bench.runs)] for s in samplers)
-        print_row(depth, *(f"{statistics.median(runs):.1f}" for runs in gaps))
+        rounds = [[gap(bench, profiler, depth) for profiler in [[], *map(bench.record, samplers)]]
+                  for _ in range(bench.runs)]
+        print_row(depth, *(f"{statistics.median(runs):.1%}" for runs in zip(*rounds)))

@@ -1,20 +1,21 @@
-"""python_gaps.py DEPTH: the median interruption, in microseconds, under so many functions."""
+"""python_gaps.py DEPTH: the share of its time lost to short interruptions, under so many calls."""
 
-import statistics
 import sys
 from time import perf_counter_ns, process_time
 
 
 def watch():
-    gaps = []
+    lost = kept = 0
     while process_time() < 0.7:
         last = perf_counter_ns()
         for _ in range(10_000):
             now = perf_counter_ns()
-            if now - last > 3000:
-                gaps.append(now - last)
+            if now - last < 3000:
+                kept += now - last
+            elif now - last < 500_000:  # A longer one is another process's turn.
+                lost += now - last
             last = now
-    print(statistics.median(gaps) / 1000)
+    print(lost / kept)
 
 
 callee = watch
