@@ -25,6 +25,7 @@ LAMBDA = r"Work\$\$Lambda[$\d]*\.getAsLong"
 REPEAT = rf"{MAIN};Work\.repeat;{LAMBDA}(;Work\.lambda\$main\$\d+)?"
 NESTED = r";Work\.outer;Work\.middle;Work\.hot"
 JAVA_FRAME = r";(call_stub|Interpreter|\[unknown Java\]|\[generated code\]|(Work|java|jdk|com)\.)"
+STARTING = "Threads::create_vm|call_class_initializer|LinkResolver::"
 TIERS = {
     "interpreter": ["-Xint"],
     "C1": ["-XX:TieredStopAtLevel=1"],
@@ -57,9 +58,10 @@ def line_of(comment):
 
 
 def assert_java_is_whole(recorded):
-    """Start-up is left out, as one frame of it can be larger than what perf copies."""
+    """Starting up, and linking classes within one another, can take more stack than perf copies."""
     java = {stack: count for stack, count in recorded.stacks.items()
-            if re.search(JAVA_FRAME, stack) and "Threads::create_vm" not in stack}
+            if re.search(JAVA_FRAME, stack)
+            and not (recorded.info["sampler"] == "perf" and re.search(STARTING, stack))}
     truncated = {stack: count for stack, count in java.items() if "[truncated]" in stack}
     assert sum(java.values()) > 100
     assert sum(truncated.values()) <= sum(java.values()) / 100, truncated
