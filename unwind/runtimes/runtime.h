@@ -72,7 +72,7 @@ class RuntimeBinary {
   // "Python", "JVM" or "Node".
   virtual std::string_view technology() const = 0;
   // What a user does to have the runtime write a perf map, in the imperative.
-  virtual std::string_view perf_map_advice() const { return {}; }
+  virtual std::string_view perf_map_advice() const { return "see the runtime's manual"; }
   // Whether a function of this binary is left out of stacks where it was inlined into another.
   virtual bool IsGlue(std::string_view /*function*/) const { return false; }
   // When a process maps this binary or is forked with it, so perhaps before the runtime starts.
