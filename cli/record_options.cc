@@ -28,6 +28,7 @@ absl::StatusOr<std::optional<RecordOptions>> ParseRecordOptions(Arguments argume
             "Repeatable; the ending gives the format (unspool-COMMAND-TIME.spool)");
   flags.Add("--delay", "DURATION", delay, "Begin sampling after this long");
   flags.Add("-e,--event", "EVENT", event, "Also sample on cycles, page-faults, ... (cpu-clock)");
+  flags.AddSwitch("--heap", plan.heap, "Record allocations, and which of them stay alive");
   flags.Add("--debug-dir", "DIR", options.recorder.symbols.debug_dirs,
             "Look for debug files here too; repeatable");
   flags.AddSwitch("--as-root", options.as_root, "Under sudo, run the command as root");

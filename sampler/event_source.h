@@ -14,6 +14,8 @@ struct python_process;
 
 namespace unspool {
 
+class HeapShim;
+
 struct SamplingPlan {
   Target target;
   int64_t frequency = 999;               // Samples in a second of a thread's CPU time.
@@ -21,6 +23,8 @@ struct SamplingPlan {
   bool starts_at_exec = false;           // For a command: at its first instruction, not at Start().
   bool expects_python = false;  // A guess, which only moves some loading ahead of the start.
   bool wall = false;            // Report what threads do off the CPU too.
+  bool heap = false;            // Report allocations too, and which of them stay alive.
+  HeapShim* shim = nullptr;     // With `heap`, for a command. Not owned.
 
   Duration period() const { return Duration(std::chrono::seconds(1)) / frequency; }
 };
