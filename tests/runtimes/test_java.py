@@ -157,7 +157,8 @@ def test_jni_in_both_directions(folder, sampler):
 
 @pytest.mark.parametrize("collector, prefix", [("G1", "G1"), ("Z", "[XZ]")])
 def test_collectors_and_their_barriers(folder, collector, prefix):
-    command = work("allocate", f"-XX:+Use{collector}GC", "-Xmx128m")
+    """In so small a heap Z would unload all the time, which makes new code's frames unknown."""
+    command = work("allocate", f"-XX:+Use{collector}GC", "-Xmx128m", "-XX:-ClassUnloading")
     recorded = record(folder, "perf", "-F", 4000, *command)
     assert recorded.count(rf";start_thread;.*;{prefix}\w+::[^;]*") > 20
     recorded.assert_all(r"Work\.allocate", rf"{REPEAT};Work\.allocate")

@@ -33,7 +33,7 @@ bool IsStillThere(const Vm& vm, Blob& blob) {
   // The code cache never shrinks, so the JVM is gone, and what we saw last is the best there is.
   if (!header.was_read()) return true;
   if (!header.is_used() || !blob.HasHeader(vm.layout, header.blob())) return false;
-  blob.sighting.Renew(vm, now);
+  blob.sighting.Renew(now);
   return true;
 }
 

@@ -90,7 +90,7 @@ JavaMethod* Methods::Load(const Vm& vm, VirtualAddress address, JavaMethod* form
   if (!method) return former != nullptr && vm.HasExited() ? former : nullptr;
   if (former != nullptr && former->name_ == method->name_) {
     method->sighting_ = former->sighting_;
-    method->sighting_.Renew(vm, now);
+    method->sighting_.RenewByName(vm, now);
   } else {
     if (former != nullptr) method->sighting_.Succeed(vm, former->sighting_, true);
     if (method->is_unloadable_) method->sighting_.DoubtIfUnloaded(vm);

@@ -31,9 +31,9 @@ bool Sighting::NeedsLook(const Vm& vm, bool is_freed_by_unloading_only) const {
   return seen_ < vm.sample_time - (vm.unloads.may_have_redefined() ? kTrustBesideAnAgent : kTrust);
 }
 
-void Sighting::Renew(const Vm& vm, Time time) {
+void Sighting::RenewByName(const Vm& vm, Time time) {
   seen_ = time;
-  // Between two unloadings it could have been replaced, and have come back since.
+  // That takes two unloadings.
   if (!unloads_) return;
   if (vm.unloads.count() > *unloads_ + 1)
     certain_from_ = std::max(certain_from_, vm.unloads.noticed());

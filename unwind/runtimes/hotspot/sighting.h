@@ -32,7 +32,9 @@ class Sighting {
   // Whether it may have been freed between when we saw it and the sample.
   bool NeedsLook(const Vm& vm, bool is_freed_by_unloading_only) const;
   // It was found unchanged by a read that began at `time`.
-  void Renew(const Vm& vm, Time time);
+  void Renew(Time time) { seen_ = time; }
+  // Likewise, but only by its name, under which it could have been replaced and have come back.
+  void RenewByName(const Vm& vm, Time time);
 
   // After the first read, of an object that may be younger than the samples that are waiting.
   void DoubtIfUnloaded(const Vm& vm);
