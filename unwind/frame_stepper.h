@@ -9,6 +9,14 @@
 
 namespace unspool {
 
+class ElfFile;
+
+// A part of a binary, wherever and however often it is mapped.
+struct EmbeddedCode {
+  const ElfFile* elf = nullptr;
+  ElfRange range;
+};
+
 // Steps over the frames of a language runtime in the middle of a native stack. The unwinder asks
 // it about each frame whose code is in no file, or in embedded_code().
 class FrameStepper {
@@ -27,7 +35,7 @@ class FrameStepper {
   virtual ~FrameStepper() = default;
 
   // Code of the runtime's that lies in a file, as V8's builtins do. Asked once a walk.
-  virtual VirtualRange embedded_code() const { return {}; }
+  virtual EmbeddedCode embedded_code() const { return {}; }
 
   // Appends the frames at the cursor, innermost first, and moves it past them. A callee-saved
   // register that the runtime's code may have changed must be set to unknown. `region` is null if

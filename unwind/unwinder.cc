@@ -18,7 +18,7 @@ class Walk {
         space_(space),
         frames_(frames),
         stepper_(stepper),
-        embedded_code_(stepper != nullptr ? stepper->embedded_code() : VirtualRange()),
+        embedded_code_(stepper != nullptr ? stepper->embedded_code() : EmbeddedCode()),
         cursor_(snapshot),
         go_stacks_(snapshot.goroutine) {}
 
@@ -48,16 +48,21 @@ class Walk {
   StepResult Step() {
     const VirtualAddress address = cursor_.lookup_address();
     if (region_ == nullptr || !region_->range.Contains(address)) region_ = space_.Find(address);
-    if (region_ == nullptr || region_->table == nullptr || embedded_code_.Contains(address)) {
+    if (region_ == nullptr || region_->table == nullptr || IsEmbedded(address)) {
       return StepOutsideTables(address);
     }
     return StepByTable(address);
   }
 
+  bool IsEmbedded(VirtualAddress address) const {
+    return embedded_code_.range.Contains(region_->ToElf(address)) && region_->table != nullptr &&
+           &region_->table->elf() == embedded_code_.elf;
+  }
+
   StepResult StepOutsideTables(VirtualAddress address) {
     if (IsAtNullReturnAddress()) return StackEnd::kWhole;
     if (stepper_ != nullptr &&
-        (region_ == nullptr || region_->is_anonymous() || embedded_code_.Contains(address))) {
+        (region_ == nullptr || region_->is_anonymous() || IsEmbedded(address))) {
       const FrameStepper::Outcome outcome = stepper_->Step(cursor_, region_, frames_);
       guessed_ |= outcome.guessed;
       if (outcome.kind == FrameStepper::Outcome::Kind::kEnded) return outcome.end;
@@ -149,7 +154,7 @@ class Walk {
   const AddressSpace& space_;
   std::vector<UnwoundFrame>& frames_;
   FrameStepper* stepper_;
-  const VirtualRange embedded_code_;
+  const EmbeddedCode embedded_code_;
   Cursor cursor_;
   GoStacks go_stacks_;
   const CodeRegion* region_ = nullptr;  // Of the frame at the cursor, and most often of the next.

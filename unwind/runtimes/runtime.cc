@@ -4,6 +4,7 @@
 
 #include "unwind/runtimes/hotspot/hotspot.h"
 #include "unwind/runtimes/python/python_runtime.h"
+#include "unwind/runtimes/v8/v8.h"
 
 namespace unspool {
 
@@ -14,6 +15,7 @@ std::unique_ptr<RuntimeBinary> DetectRuntime(const std::shared_ptr<const ElfFile
            // One line for each folder beside this file.
            DetectHotSpot,
            DetectPython,
+           DetectV8,
        }) {
     if (auto runtime = detect(elf, log)) return runtime;
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "unwind/runtimes/code_points.h"
+
 namespace unspool::hotspot {
 namespace {
 
@@ -25,12 +27,6 @@ std::optional<uint32_t> ReadUtf16Unit(ByteReader& reader) {
     unit = unit << 6 | (next & 0x3f);
   }
   return unit;
-}
-
-void AppendCodePoint(uint32_t point, std::string& text) {
-  const int rest = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-  text += static_cast<char>(rest == 0 ? point : (0xff80 >> rest) | point >> 6 * rest);
-  for (int i = rest; i-- > 0;) text += static_cast<char>(0x80 | (point >> 6 * i & 0x3f));
 }
 
 }  // namespace
@@ -82,7 +78,7 @@ std::optional<std::string> DecodeName(std::string_view encoded) {
       if (low >= kSurrogateCount) return std::nullopt;
       point = 0x10000 + (point - kHighSurrogates) * kSurrogateCount + low;
     }
-    AppendCodePoint(point, name);
+    AppendUtf8(point, name);
   }
   return name;
 }

@@ -1,7 +1,8 @@
 #include "unwind/runtimes/python/code_book.h"
 
-#include <locale>
+#include <cstring>
 
+#include "unwind/runtimes/code_points.h"
 #include "unwind/runtimes/python/capture.h"
 
 namespace unspool {
@@ -9,8 +10,6 @@ namespace {
 
 // A str is an array of code points. Python keeps a path's undecodable bytes as lone surrogates.
 std::string DecodeStr(const PythonCodeCopy::Part& part) {
-  static const auto& to_utf8 =
-      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
   std::string text;
   for (size_t at = 0; part.width - 1 < 4 && at + part.width <= part.bytes.size();
        at += part.width) {
@@ -18,14 +17,9 @@ std::string DecodeStr(const PythonCodeCopy::Part& part) {
     std::memcpy(&point, &part.bytes[at], part.width);
     if (point >= 0xdc80 && point <= 0xdcff) {
       text.push_back(static_cast<char>(point));
-      continue;
+    } else {
+      AppendUtf8(point, text);
     }
-    std::mbstate_t state{};
-    char8_t bytes[4];
-    const char32_t* read = nullptr;
-    char8_t* written = nullptr;
-    to_utf8.out(state, &point, &point + 1, read, bytes, std::end(bytes), written);
-    text.append(bytes, written);
   }
   return part.is_whole || text.empty() ? text : text + "...";
 }

@@ -1,0 +1,94 @@
+#include "unwind/runtimes/v8/bytecodes.h"
+
+#include "unwind/x86_64_registers.h"
+
+namespace unspool::v8 {
+
+const Bytecode* Bytecodes::Find(Tagged array, Tagged closure) {
+  if (!array.is_object()) return nullptr;
+  const auto known = entries_.find(array.address());
+  if (known == entries_.end()) return Learn(array, closure, functions_.SharedOf(closure));
+  Entry& entry = known->second;
+  const bool is_covered =
+      entry.witness.Covers(heap_.sample_time(), closure, [&] { return Look(array, entry); });
+  if (is_covered && closure == entry.witness.closure()) return &entry.bytecode;
+
+  const Tagged shared = functions_.SharedOf(closure);
+  if (is_covered && shared == entry.shared) {
+    entry.witness.set_closure(closure);
+    return &entry.bytecode;
+  }
+  // What is freed stays readable for a while, so a closure that owns the array has the last word.
+  if (const Bytecode* successor = Learn(array, closure, shared)) return successor;
+  if (is_covered) return &entry.bytecode;
+  // The array has moved since. Its past and the closure's present are two witnesses again.
+  const std::shared_ptr<Function> function = functions_.Read(shared);
+  return function != nullptr && *function == *entry.bytecode.function ? &entry.bytecode : nullptr;
+}
+
+const Bytecode* Bytecodes::FindIfOwned(Tagged array, Tagged closure) {
+  if (!array.is_object()) return nullptr;
+  const auto known = entries_.find(array.address());
+  if (known != entries_.end() && known->second.witness.closure() == closure) {
+    return Find(array, closure);
+  }
+  const Tagged shared = functions_.SharedOf(closure);
+  if (known != entries_.end() && known->second.shared == shared) return Find(array, closure);
+  return Learn(array, closure, shared);
+}
+
+Bytecodes::ArrayIdentity Bytecodes::IdentityOf(const ObjectHead& array) const {
+  ArrayIdentity identity;
+  int offset = 0;
+  for (Tagged& word : identity) {
+    if (offset == heap_.layout().bytecode.positions) offset += kWordSize;
+    word = array.At(offset);
+    offset += kWordSize;
+  }
+  return identity;
+}
+
+const Bytecode* Bytecodes::Learn(Tagged array, Tagged closure, Tagged shared) {
+  const Layout& layout = heap_.layout();
+  const Time now = Clock::now();
+  const std::optional<ObjectHead> head = heap_.Head(shared, layout.type.shared);
+  if (!head || functions_.BytecodeIn(head->At(layout.shared.data)) != array) return nullptr;
+  const std::optional<ObjectHead> array_head = heap_.Head(array);
+  std::shared_ptr<Function> function = functions_.Read(shared);
+  if (!array_head || function == nullptr) return nullptr;
+  const Tagged positions = array_head->At(layout.bytecode.positions);
+  Entry entry{.bytecode = {.function = std::move(function),
+                           .size = array_head->At(kWordSize).integer().value_or(0),
+                           .positions = PositionTable(heap_.ByteArray(positions))},
+              .witness = Witness(now, closure),
+              .shared = shared,
+              .data = head->At(layout.shared.data),
+              .positions = positions,
+              .shared_identity = SharedIdentity(layout, *head),
+              .array_identity = IdentityOf(*array_head)};
+  return &entries_.insert_or_assign(array.address(), std::move(entry)).first->second.bytecode;
+}
+
+Finding Bytecodes::Look(Tagged array, Entry& entry) {
+  const Layout& layout = heap_.layout();
+  const std::optional<ObjectHead> shared = heap_.Head(entry.shared);
+  if (shared && SharedIdentity(layout, *shared) != entry.shared_identity) return Finding::kChanged;
+  const std::optional<ObjectHead> head = heap_.Head(array);
+  if (!head) return Finding::kUnreadable;
+  if (!shared || IdentityOf(*head) != entry.array_identity) return Finding::kChanged;
+  if (const Tagged data = shared->At(layout.shared.data); data != entry.data) {
+    if (functions_.BytecodeIn(data) != array) return Finding::kChanged;
+    entry.data = data;
+  }
+  if (const Tagged positions = head->At(layout.bytecode.positions); positions != entry.positions) {
+    entry.positions = positions;
+    entry.bytecode.positions = PositionTable(heap_.ByteArray(positions));
+  }
+  return Finding::kUnchanged;
+}
+
+void Bytecodes::ForgetUnseenSince(Time time) {
+  absl::erase_if(entries_, [&](const auto& entry) { return entry.second.witness.seen() < time; });
+}
+
+}  // namespace unspool::v8

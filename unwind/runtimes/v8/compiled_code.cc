@@ -1,0 +1,152 @@
+#include "unwind/runtimes/v8/compiled_code.h"
+
+#include <algorithm>
+
+namespace unspool::v8 {
+namespace {
+
+constexpr uint64_t kCodeAlignment = 32;
+constexpr uint64_t kLargestCode = 4 << 20;
+constexpr uint64_t kSearchStep = 4096;  // A page, so that it can be read whole or not at all.
+constexpr int kStreamCode = 8;
+constexpr int kWrapperShared = 8;
+
+struct PackedInlining {
+  uint64_t call;
+  int32_t literal;  // -1 for the function itself.
+};
+
+}  // namespace
+
+CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
+  const auto known = entries_by_end_.upper_bound(pc);
+  Entry* entry =
+      known != entries_by_end_.end() && known->second.code.start <= pc ? &known->second : nullptr;
+  if (entry == nullptr ||
+      !entry->witness.Covers(heap_.sample_time(), closure, [&] { return Look(*entry); })) {
+    const std::shared_ptr<Function> former =
+        entry != nullptr && entry->is_proven ? entry->code.function : nullptr;
+    if (Entry* successor = Search(pc)) {
+      entry = successor;
+    } else if (former != nullptr) {
+      // The code has moved or gone since, but its past and the closure's present may agree.
+      const std::shared_ptr<Function> function = functions_.Read(functions_.SharedOf(closure));
+      return {.code = &entry->code, .is_function_proven = function && *function == *former};
+    } else {
+      return {};
+    }
+  }
+  if (entry->code.function == nullptr) {
+    entry->witness.set_closure(closure);
+  } else if (closure != entry->witness.closure() && functions_.SharedOf(closure) == entry->shared) {
+    entry->is_proven = true;
+    entry->witness.set_closure(closure);
+  }
+  return {&entry->code, entry->is_proven, entry->is_proven};
+}
+
+CodeFinder::Entry* CodeFinder::Search(VirtualAddress pc) {
+  const uint64_t header_size = heap_.layout().code.stream_header_size;
+  std::array<uint8_t, kSearchStep> page;
+  std::optional<VirtualAddress> page_start;
+  for (VirtualAddress start(pc.value() & -kCodeAlignment); pc - start < kLargestCode;
+       start = start - kCodeAlignment) {
+    const VirtualAddress header = start - header_size;
+    if (!page_start || header < *page_start) {
+      page_start = VirtualAddress(header.value() & -kSearchStep);
+      if (!heap_.memory().ReadAll(*page_start, page)) return nullptr;
+    }
+    ByteReader words(page, header - *page_start);
+    const auto map = words.Read<Tagged>();
+    const auto object = words.Read<Tagged>();
+    std::optional<Entry> entry =
+        map.is_object() && object.is_object() ? Read(start, object) : std::nullopt;
+    if (!entry) continue;
+    const VirtualRange range = entry->code.range();
+    if (!range.Contains(pc)) return nullptr;
+    auto overlapped = entries_by_end_.upper_bound(range.start);
+    while (overlapped != entries_by_end_.end() && overlapped->second.code.start < range.end) {
+      overlapped = entries_by_end_.erase(overlapped);
+    }
+    return &entries_by_end_.emplace(range.end, *std::move(entry)).first->second;
+  }
+  return nullptr;
+}
+
+std::optional<CodeFinder::Entry> CodeFinder::Read(VirtualAddress start, Tagged object) {
+  const Layout& layout = heap_.layout();
+  const Time now = Clock::now();
+  const std::optional<ObjectHead> head = heap_.Head(object, layout.type.code);
+  if (!head || head->At(layout.code.stream).address() != start - layout.code.stream_header_size) {
+    return std::nullopt;
+  }
+  const auto size = head->At<uint32_t>(layout.code.size);
+  if (size > kLargestCode) return std::nullopt;
+  Entry entry{.witness = Witness(now, Tagged()), .object = object, .head = *head};
+  CompiledCode& code = entry.code;
+  code.start = start;
+  code.instructions = heap_.Copy(start, size);
+  const Tagged data = head->At(layout.code.data);
+  const std::vector<uint8_t> table = heap_.ByteArray(head->At(layout.code.positions));
+  const int kind = head->At<uint8_t>(layout.code.flags) & layout.code.kind_mask;
+  if (kind == layout.code.baseline_kind) {
+    code.tier = CompiledCode::Tier::kBaseline;
+    code.bytecode = functions_.BytecodeIn(data);
+    const auto length =
+        static_cast<uint32_t>(heap_.Field(code.bytecode, kWordSize).integer().value_or(0));
+    code.baseline = BaselineTable(table,
+                                  heap_.Copy(code.bytecode.address() + layout.bytecode.header_size,
+                                             std::min<uint64_t>(length, kLargestCode)),
+                                  bytecode_sizes_);
+  } else if (kind > layout.code.baseline_kind) {  // Maglev or TurboFan.
+    code.tier = CompiledCode::Tier::kOptimized;
+    code.positions = PositionTable(table);
+    ReadOptimized(data, entry);
+  }
+  if (Look(entry) != Finding::kUnchanged) return std::nullopt;
+  return entry;
+}
+
+void CodeFinder::ReadOptimized(Tagged data, Entry& entry) {
+  const Layout& layout = heap_.layout();
+  CompiledCode& code = entry.code;
+  entry.shared = heap_.Element(data, layout.deopt.shared);
+  if (const auto wrapper = heap_.Head(entry.shared, layout.type.shared_wrapper)) {
+    entry.shared = wrapper->At(kWrapperShared);
+  }
+  code.function = functions_.Read(entry.shared);
+  const int32_t exits = heap_.Element(data, layout.deopt.inlinings + 1).integer().value_or(0);
+  code.deopt_exits = exits > 0 ? exits : code.instructions.size();
+
+  const Tagged literals = heap_.Element(data, layout.deopt.literals);
+  const std::vector<uint8_t> inlinings =
+      heap_.ByteArray(heap_.Element(data, layout.deopt.inlinings));
+  absl::flat_hash_map<int32_t, std::shared_ptr<Function>> functions = {{-1, code.function}};
+  for (ByteReader reader(inlinings); !reader.at_end();) {
+    const auto packed = reader.Read<PackedInlining>();
+    const auto [function, is_new] = functions.try_emplace(packed.literal);
+    if (is_new) function->second = functions_.Read(heap_.Element(literals, packed.literal));
+    code.inlinings.push_back({function->second, SourcePosition::Unpack(packed.call)});
+  }
+}
+
+Finding CodeFinder::Look(const Entry& entry) const {
+  const Layout& layout = heap_.layout();
+  const auto owner =
+      heap_.memory().Read<Tagged>(entry.code.start - layout.code.stream_header_size + kStreamCode);
+  if (!owner) return Finding::kUnreadable;
+  const std::optional<ObjectHead> head = heap_.Head(entry.object);
+  if (*owner != entry.object || !head) return Finding::kChanged;
+  for (const int field :
+       {0, layout.code.data, layout.code.positions, layout.code.stream, layout.code.size}) {
+    if (head->At(field) != entry.head.At(field)) return Finding::kChanged;
+  }
+  return Finding::kUnchanged;
+}
+
+void CodeFinder::ForgetUnseenSince(Time time) {
+  std::erase_if(entries_by_end_,
+                [&](const auto& entry) { return entry.second.witness.seen() < time; });
+}
+
+}  // namespace unspool::v8

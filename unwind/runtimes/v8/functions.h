@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "unwind/runtimes/runtime.h"
+#include "unwind/runtimes/v8/heap.h"
+#include "unwind/runtimes/v8/positions.h"
+
+namespace unspool::v8 {
+
+struct Script {
+  std::string file;
+  LineTable lines;
+};
+
+// A JavaScript function, copied out of the heap.
+class Function {
+ public:
+  Function(std::string name, std::shared_ptr<const Script> script, int32_t start);
+
+  // Its first line stands in for an unknown position.
+  RuntimeFrameId FrameAt(int32_t position, FrameKind kind, RuntimeLog& log);
+  bool operator==(const Function& other) const {
+    return start_ == other.start_ && name_ == other.name_ && script_->file == other.script_->file;
+  }
+
+ private:
+  std::string name_;
+  std::shared_ptr<const Script> script_;
+  int32_t start_;
+  uint32_t start_line_;
+  absl::flat_hash_map<std::pair<int32_t, FrameKind>, RuntimeFrameId> frames_;
+};
+
+// What tells one SharedFunctionInfo from another that later takes its address.
+struct SharedIdentity {
+  SharedIdentity(const Layout& layout, const ObjectHead& shared);
+  bool operator==(const SharedIdentity&) const = default;
+
+  Tagged map, scope_info, script;
+  uint64_t ids;
+};
+
+// Reads SharedFunctionInfo objects, which all closures of one function share.
+class Functions {
+ public:
+  explicit Functions(Heap& heap) : heap_(heap) {}
+
+  // Null unless `shared` is one, of a function that has been compiled from a script.
+  std::shared_ptr<Function> Read(Tagged shared);
+  Tagged SharedOf(Tagged closure) const {
+    return heap_.Field(closure, heap_.layout().closure_shared);
+  }
+  // The bytecode array, given a function's data: the array itself, or what wraps it.
+  Tagged BytecodeIn(Tagged data);
+
+  // Forgets the scripts that no function refers to.
+  void Tidy();
+
+ private:
+  std::shared_ptr<const Script> ReadScript(Tagged script);
+
+  Heap& heap_;
+  absl::flat_hash_map<std::pair<VirtualAddress, uint64_t>, std::shared_ptr<const Script>> scripts_;
+};
+
+// The path in a `file:` URL, as ES modules are named. Any other name is returned as it is.
+std::string PathOfScript(std::string_view name);
+
+}  // namespace unspool::v8

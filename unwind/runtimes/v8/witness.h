@@ -1,0 +1,45 @@
+// We read the heap some milliseconds after the sample, and in between the collector may have moved
+// or freed anything. So no single address names a frame.
+//
+// A frame has two: its closure, which is often young and soon moves, and its bytecode or machine
+// code, which only a full collection touches. Code is believed once a frame's closure has led to
+// the same function. From then on it is believed by itself, for each sample that lies between two
+// reads which found it unchanged.
+#pragma once
+
+#include "unwind/runtimes/v8/heap.h"
+
+namespace unspool::v8 {
+
+enum class Finding : uint8_t { kUnchanged, kChanged, kUnreadable };
+
+// When one piece of code was last known to be what we hold of it.
+class Witness {
+ public:
+  // `read` is a moment before the reads began.
+  Witness(Time read, Tagged closure) : seen_(read), closure_(closure) {}
+
+  Time seen() const { return seen_; }
+  Tagged closure() const { return closure_; }
+  void set_closure(Tagged closure) { closure_ = closure; }
+
+  // Whether it held at the sample. `look` reads it again, if no read is later than the sample.
+  template <typename Look>
+  bool Covers(Time sample_time, Tagged closure, Look look) {
+    if (seen_ >= sample_time) return true;
+    const Time now = Clock::now();
+    const Finding finding = look();
+    if (finding == Finding::kUnchanged) seen_ = now;
+    if (finding != Finding::kUnreadable) return finding == Finding::kUnchanged;
+    // The process or the worker has exited since. Both addresses would have to have been reused,
+    // or else a full collection and a compilation have fitted into this moment.
+    constexpr auto kMoment = std::chrono::milliseconds(15);
+    return (closure.is_object() && closure == closure_) || sample_time - seen_ < kMoment;
+  }
+
+ private:
+  Time seen_;
+  Tagged closure_;  // The latest that was found with it.
+};
+
+}  // namespace unspool::v8
