@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
@@ -12,6 +11,7 @@
 #include "base/duration.h"
 #include "base/status_macros.h"
 #include "cli/console.h"
+#include "cli/push_flags.h"
 #include "cli/sampling_flags.h"
 #include "cli/signal_relay.h"
 #include "cli/subcommands.h"
@@ -67,6 +67,7 @@ absl::StatusOr<int> RunAgent(Arguments arguments) {
   const SamplingFlags sampling(flags, options.plan, options.sampler);
   flags.Add("--keep", "DURATION", keep, "Remove what is older (24h)");
   flags.Add("--max-size", "SIZE", max_size, "Remove the oldest beyond this size (1G)");
+  const PushFlags push(flags);
   ASSIGN_OR_RETURN(const bool should_run, flags.Parse(arguments));
   if (!should_run) return 0;
   if (options.store.empty()) return absl::InvalidArgumentError("say where to write: --store DIR");
@@ -82,6 +83,7 @@ absl::StatusOr<int> RunAgent(Arguments arguments) {
   if (max_size) {
     ASSIGN_OR_RETURN(options.retention.bytes, ParseSize(*max_size));
   }
+  ASSIGN_OR_RETURN(options.push, push.Compile());
 
   umask(077);  // Command lines can hold secrets.
   BlockRecordingSignals();

@@ -1,39 +1,27 @@
 #include "symbolize/debuginfod.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 
 #include <cstdlib>
 
 #include "absl/strings/str_format.h"
 #include "base/clock.h"
+#include "base/shared_library.h"
 
 namespace unspool {
 namespace {
 
-#define DEBUGINFOD_FUNCTION(name) \
-  decltype(&debuginfod_##name) name = Load<decltype(&debuginfod_##name)>("debuginfod_" #name)
-
 // The client brings curl and TLS with it, which would slow every start if it were linked.
-struct DebuginfodLibrary {
-  template <typename Function>
-  Function Load(const char* name) {
-    void* function = handle != nullptr ? dlsym(handle, name) : nullptr;
-    is_complete &= function != nullptr;
-    return reinterpret_cast<Function>(function);
-  }
+struct DebuginfodLibrary : SharedLibrary {
+  DebuginfodLibrary() : SharedLibrary(DEBUGINFOD_SONAME) {}
 
-  void* handle = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
-  bool is_complete = true;
-  DEBUGINFOD_FUNCTION(begin);
-  DEBUGINFOD_FUNCTION(end);
-  DEBUGINFOD_FUNCTION(find_debuginfo);
-  DEBUGINFOD_FUNCTION(get_user_data);
-  DEBUGINFOD_FUNCTION(set_progressfn);
-  DEBUGINFOD_FUNCTION(set_user_data);
+  UNSPOOL_LOAD(debuginfod_, begin);
+  UNSPOOL_LOAD(debuginfod_, end);
+  UNSPOOL_LOAD(debuginfod_, find_debuginfo);
+  UNSPOOL_LOAD(debuginfod_, get_user_data);
+  UNSPOOL_LOAD(debuginfod_, set_progressfn);
+  UNSPOOL_LOAD(debuginfod_, set_user_data);
 };
-
-#undef DEBUGINFOD_FUNCTION
 
 const DebuginfodLibrary& Debuginfod() {
   static const DebuginfodLibrary library;
@@ -74,7 +62,7 @@ absl::StatusOr<UniqueFd> DownloadDebugFile(const std::string& build_id, std::str
   const absl::Status skipped = absl::CancelledError("the download from debuginfod was skipped");
   if (download.IsSkipped()) return skipped;
   const DebuginfodLibrary& library = Debuginfod();
-  if (!library.is_complete) {
+  if (!library.is_complete()) {
     return absl::UnavailableError("DEBUGINFOD_URLS is set, but " DEBUGINFOD_SONAME " is missing");
   }
   const std::unique_ptr<debuginfod_client, decltype(library.end)> client(library.begin(),

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
+#include "sampler/agent/push/pusher.h"
 #include "sampler/agent/segment.h"
 #include "sampler/machine.h"
 
@@ -16,6 +17,8 @@ using std::chrono::seconds;
 
 constexpr seconds kFlushInterval(1);
 constexpr seconds kTrimInterval(30);
+// From a moment to the arrival of its samples, or of the charges for a wait.
+constexpr seconds kLongestLag(2);
 // After a failure to write.
 constexpr seconds kRetryInterval(3);
 // Retention removes whole segments, so each holds a small part of what is kept.
@@ -23,18 +26,32 @@ constexpr int kFewestSegments = 8;
 
 }  // namespace
 
-Agent::Agent(AgentOptions options, StoreWriter store, std::unique_ptr<EventFeed> feed)
-    : options_(std::move(options)), store_(std::move(store)), feed_(std::move(feed)) {
+Agent::Agent(AgentOptions options, StoreWriter store, std::unique_ptr<EventFeed> feed,
+             std::unique_ptr<Pusher> pusher)
+    : options_(std::move(options)),
+      store_(std::move(store)),
+      feed_(std::move(feed)),
+      pusher_(std::move(pusher)) {
   BeginSegment(Clock::now());
   feed_->Start();
   thread_ = std::thread([this] { Run(); });
 }
 
 absl::StatusOr<std::unique_ptr<Agent>> Agent::Start(AgentOptions options) {
+  std::unique_ptr<PushClient> client;
+  if (options.push) {
+    ASSIGN_OR_RETURN(client, PushClient::Open(*options.push));
+  }
   ASSIGN_OR_RETURN(StoreWriter store, StoreWriter::Open(options.store));
   ASSIGN_OR_RETURN(auto feed, EventFeed::Open(options.sampler, options.plan));
   store.WriteSummaries(options.report);
-  return std::unique_ptr<Agent>(new Agent(std::move(options), std::move(store), std::move(feed)));
+  std::unique_ptr<Pusher> pusher;
+  if (options.push) {
+    pusher =
+        std::make_unique<Pusher>(options.store, *options.push, std::move(client), options.report);
+  }
+  return std::unique_ptr<Agent>(
+      new Agent(std::move(options), std::move(store), std::move(feed), std::move(pusher)));
 }
 
 Agent::~Agent() {
@@ -53,6 +70,7 @@ void Agent::Run() {
     }
   }
   if (segment_ != nullptr) EndSegment(Clock::now());
+  if (pusher_ != nullptr) pusher_->NoteWritten(UnixNanoseconds(Clock::now()));
   store_.Trim(options_.retention, UnixNanoseconds(Clock::now()));
 }
 
@@ -68,6 +86,7 @@ void Agent::Tend(Time now) {
     next_trim_ = now;
   }
   if (segment_ != nullptr) NoteWriting(segment_->Flush(now), now);
+  if (pusher_ != nullptr) pusher_->NoteWritten(UnixNanoseconds(now - kLongestLag));
   if (now >= next_trim_) {
     store_.Trim(options_.retention, UnixNanoseconds(now));
     next_trim_ = now + std::min<Duration>(kTrimInterval, options_.retention.age / kFewestSegments);

@@ -6,12 +6,14 @@
 #include <thread>
 
 #include "absl/container/flat_hash_set.h"
+#include "sampler/agent/push/options.h"
 #include "sampler/agent/store_writer.h"
 #include "sampler/event_feed.h"
 #include "sampler/process_labeler.h"
 
 namespace unspool {
 
+class Pusher;
 class Segment;
 
 struct AgentOptions {
@@ -20,6 +22,7 @@ struct AgentOptions {
   std::string sampler = "auto";
   TextLabels tags;
   Retention retention;
+  std::optional<PushOptions> push;
   Reporter report;  // Of what goes wrong and is survived; called on any thread.
 };
 
@@ -34,7 +37,8 @@ class Agent {
   EventFeed& feed() { return *feed_; }
 
  private:
-  Agent(AgentOptions options, StoreWriter store, std::unique_ptr<EventFeed> feed);
+  Agent(AgentOptions options, StoreWriter store, std::unique_ptr<EventFeed> feed,
+        std::unique_ptr<Pusher> pusher);
   void Run();
   void BeginSegment(Time now);
   void Tend(Time now);
@@ -45,6 +49,7 @@ class Agent {
   const AgentOptions options_;
   const StoreWriter store_;
   const std::unique_ptr<EventFeed> feed_;
+  const std::unique_ptr<Pusher> pusher_;  // May be null.
   // The thread's own, once it runs.
   std::unique_ptr<Segment> segment_;  // Null while we wait for the disk to have room.
   std::optional<Time> failing_since_;

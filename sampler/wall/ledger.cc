@@ -172,7 +172,7 @@ void Ledger::Settle(Time now, Duration margin) {
     if (!thread.absence || thread.absence->is_queued) continue;
     // The latest part is held back, as it may prove to be time spent waiting for a CPU.
     Absence& absence = *thread.absence;
-    const Time until = now - kMostMissedTime * options_.look_interval;
+    const Time until = now - std::chrono::milliseconds(32);
     if (until <= absence.charged_until ||
         (!absence.sampled_at && now - absence.began < kPatience)) {
       continue;

@@ -120,6 +120,8 @@ class WallSource final : public EventSource {
     const std::lock_guard lock(mutex_);
     errands_.emplace_back([this] {
       for (const pid_t pid : ledger_.ListProcesses()) finder_.WatchAfresh(pid);
+      next_settling_ =
+          std::max(next_settling_, Clock::now() + kLongestSilence);  // Till they are read.
     });
   }
 

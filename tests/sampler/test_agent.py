@@ -87,7 +87,7 @@ def test_a_kill_loses_little_and_a_restart_carries_on(folder):
     assert cpu(folder, "--from", "now-1h") == cpu(folder)
     store = folder / "store"
     compared = unspool("diff", store, store, "--before-to", restarted, "--from", restarted, "--raw")
-    assert "main" in compared.stdout
+    assert "hot" in compared.stdout
 
 
 def test_retention_removes_old_segments_and_nothing_else(folder):
@@ -134,11 +134,11 @@ def test_a_damaged_segment_is_reported_and_survived(folder):
 def test_waits_keep_their_stacks_from_one_segment_to_the_next(folder):
     with running([program("waiter"), "idle", 3], **identity_for("perf", folder)) as target:
         target.stdout.readline()
-        with agent(folder, "-p", target.pid, "--wall", "--keep", "8s", "-d", "4s") as process:
+        with agent(folder, "-p", target.pid, "--wall", "--keep", "8s", "-d", "3.8s") as process:
             assert process.wait(60) == 0
     assert len(segments(folder)) > 1
     wall = unspool_json("top", folder / "store", "--state", "lock", "--focus", "await_ledger")
-    assert wall["total"] / 1e9 == pytest.approx(3 * 4, rel=0.1)
+    assert wall["total"] / 1e9 == pytest.approx(3 * 3.8, rel=0.1)
 
 
 def test_a_folder_that_is_no_store_is_explained(folder):

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from support.harness import unspool
-from support.recording import (Recorded, as_user, each_sampler, identity_for, needs_root, program,
-                               public_unspool, recorder, require, running, wait_for_cpu,
+from support.recording import (Recorded, as_user, each_sampler, identity_for, isolation, needs_root,
+                               program, public_unspool, recorder, require, running, wait_for_cpu,
                                wait_for_start, wait_until)
 
 
