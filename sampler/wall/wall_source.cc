@@ -61,6 +61,7 @@ class WallSource final : public EventSource {
     inner_->Start();
     is_running_ = true;
     const Time start = last_look_ = last_heard_ = Clock::now();
+    next_settling_ = start + kLongestSilence;
     if (plan_.starts_at_exec) return;
     RunErrands();
     for (const pid_t pid : plan_.target.ListProcesses()) {
@@ -120,8 +121,7 @@ class WallSource final : public EventSource {
     const std::lock_guard lock(mutex_);
     errands_.emplace_back([this] {
       for (const pid_t pid : ledger_.ListProcesses()) finder_.WatchAfresh(pid);
-      next_settling_ =
-          std::max(next_settling_, Clock::now() + kLongestSilence);  // Till they are read.
+      next_settling_ = Clock::now() + kLongestSilence;  // Till they are read.
     });
   }
 
