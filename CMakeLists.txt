@@ -2,6 +2,9 @@ cmake_minimum_required(VERSION 3.25)
 project(unspool VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
+option(UNSPOOL_WERROR "Fail on a warning, as scripts/test does" OFF)
+# It takes a third of the time from cold. So no two files of a library can share a file-local name.
+option(CMAKE_UNITY_BUILD "Compile source files in batches" ON)
 set(UNSPOOL_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -19,7 +22,7 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra $<$<BOOL:${UNSPOOL_WERROR}>:-Werror> -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # It misfires inside std::string: GCC bug 105329.
 endif()

@@ -34,9 +34,7 @@ build() {
   cmake --build "$folder" --parallel "$(nproc)" --target "${@:-all}" </dev/null >&2
 }
 
-# The sanitizer build is a unity build, which also keeps clang-tidy quick. So two source files of
-# one library cannot use the same file-local name.
 configure_sanitized() {
   configure build-sanitize -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-g1 \
-    -DCMAKE_UNITY_BUILD=ON -DUNSPOOL_SANITIZE=address,undefined
+    -DUNSPOOL_SANITIZE=address,undefined
 }
