@@ -97,7 +97,8 @@ class Bench:
             os.chown(path, NOBODY, NOBODY)
         return cost
 
-    def run_inside(self, profiler: Command, command: Command, as_root: bool = False) -> tuple[Cost, Cost]:
+    def run_inside(self, profiler: Command, command: Command,
+                   as_root: bool = False) -> tuple[Cost, Cost]:
         """The command's cost under the profiler, and the profiler's own."""
         whole = self.run([*profiler, "./timed", "timed.txt", *command], as_root)
         inner = Cost(*map(float, self.read("timed.txt").split()))

@@ -27,7 +27,8 @@ def samply_size(bench: Bench, command: Command) -> str:
     samply = shutil.which("samply")
     if samply is None or not IS_ROOT:
         return "-"
-    bench.run([samply, "record", "--save-only", "-r", "999", "-o", "samply.json.gz", *command], True)
+    bench.run([samply, "record", "--save-only", "-r", "999", "-o", "samply.json.gz", *command],
+              True)
     return bench.kilobytes("samply.json.gz")
 
 
@@ -37,8 +38,8 @@ def whole_share(bench: Bench) -> str:
 
 
 def compare_with_perf(bench: Bench) -> None:
-    print_header("workload", "sampler", "own CPU, ms", "perf's", "ratio", "wall added, ms", "perf's",
-                 "ratio", "whole", "file, KB", "samply's")
+    print_header("workload", "sampler", "own CPU, ms", "perf's", "ratio", "wall added, ms",
+                 "perf's", "ratio", "whole", "file, KB", "samply's")
     for name, command in bench.workloads():
         peer_size = samply_size(bench, command)
         for sampler, as_root in USERS:
@@ -46,9 +47,9 @@ def compare_with_perf(bench: Bench) -> None:
                 partial(own_cost, bench, bench.record(sampler), command, as_root),
                 partial(perf_cost, bench, command, as_root)])
             print_row(name, sampler, f"{ours.cpu * 1e3:.0f}", f"{perfs.cpu * 1e3:.0f}",
-                      f"{ours.cpu / perfs.cpu:.2f}", f"{ours.wall * 1e3:.0f}", f"{perfs.wall * 1e3:.0f}",
-                      f"{ours.wall / perfs.wall:.2f}", whole_share(bench), bench.kilobytes("out.spool"),
-                      peer_size)
+                      f"{ours.cpu / perfs.cpu:.2f}", f"{ours.wall * 1e3:.0f}",
+                      f"{perfs.wall * 1e3:.0f}", f"{ours.wall / perfs.wall:.2f}",
+                      whole_share(bench), bench.kilobytes("out.spool"), peer_size)
 
 
 def watch_memory(bench: Bench, command: Command, as_root: bool) -> list[float]:
@@ -66,8 +67,10 @@ def watch_memory(bench: Bench, command: Command, as_root: bool) -> list[float]:
 def measure_memory(bench: Bench) -> None:
     print_header("workload", *(f"peak with {sampler}, MB" for sampler, _ in USERS))
     for name, command in bench.workloads():
-        print_row(name, *(f"{max(watch_memory(bench, [*bench.record(sampler), *command], as_root)):.0f}"
-                          for sampler, as_root in USERS))
+        print_row(
+            name,
+            *(f"{max(watch_memory(bench, [*bench.record(sampler), *command], as_root)):.0f}"
+              for sampler, as_root in USERS))
     steady = [*bench.record("perf", "-F", "10000"), "./gaps", "4096", "30"]
     sizes = watch_memory(bench, steady, False)
     print("\n30 s of a steady program at 10 kHz, MB at each sixth:",

@@ -21,7 +21,7 @@ def measure_sample_cost(bench: Bench) -> None:
     print_header("live stack", "empty perf sample, µs", *(f"{s}, µs (ratio)" for s in SAMPLERS))
     for kibibytes in [4, 16]:
         rounds = [[gap(bench, p, kibibytes << 10) for p in profilers] for _ in range(bench.runs)]
-        floor, *ours = map(statistics.median, zip(*rounds))
+        floor, *ours = (float(statistics.median(costs)) for costs in zip(*rounds))
         print_row(f"{kibibytes} KiB", f"{floor:.1f}", *(f"{c:.1f} ({c / floor:.2f})" for c in ours))
 
 
@@ -44,4 +44,5 @@ def measure_slowdown(bench: Bench) -> None:
     for name, command in bench.workloads():
         alone, *ours = bench.medians(partial(command_cost, bench, profiler, command)
                                      for profiler in [[], *map(bench.record, SAMPLERS)])
-        print_row(name, f"{alone.wall:.2f}", *(f"{cost.wall / alone.wall - 1:+.1%}" for cost in ours))
+        print_row(name, f"{alone.wall:.2f}",
+                  *(f"{cost.wall / alone.wall - 1:+.1%}" for cost in ours))

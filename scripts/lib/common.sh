@@ -27,6 +27,11 @@ configure() {
   CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$folder" --log-level=WARNING "$@" >/dev/null
 }
 
+# A folder that is already configured keeps its choice of tests.
+configure_for_use() {
+  [[ -e $root/build/build.ninja || -e $root/build/Makefile ]] || configure build -DBUILD_TESTING=OFF
+}
+
 # build FOLDER [TARGET...]
 build() {
   local folder=$root/$1

@@ -82,7 +82,8 @@ def test_a_kill_loses_little_and_a_restart_carries_on(folder):
     (folder / "burner").unlink()
     assert len(list((folder / "store").glob("*.summary"))) == 2
     assert cpu(folder, "--to", restarted) == before
-    assert cpu(folder, "--from", restarted, "--focus", "^main$") == pytest.approx(cpu(folder) - before, abs=0.1)
+    after = cpu(folder, "--from", restarted, "--focus", "^main$")
+    assert after == pytest.approx(cpu(folder) - before, abs=0.1)
     assert cpu(folder, "--from", "0.5s") + cpu(folder, "--to", "0.5s") == pytest.approx(cpu(folder))
     assert cpu(folder, "--from", "now-1h") == cpu(folder)
     store = folder / "store"
@@ -110,7 +111,8 @@ def test_the_size_limit_holds(folder):
         first = segments(folder)[0]
         wait_until(lambda: not first.exists())
         stop(process)
-    assert len(segments(folder)) == 1 or sum(p.stat().st_size for p in first.parent.glob("seg*")) <= 4096
+    kept = sum(path.stat().st_size for path in first.parent.glob("segment-*"))
+    assert kept <= 4096 or len(segments(folder)) == 1
 
 
 def test_a_damaged_segment_is_reported_and_survived(folder):
@@ -148,7 +150,8 @@ def test_a_folder_that_is_no_store_is_explained(folder):
 
 def in_own_namespaces(folder, script):
     require("bpf")
-    ran = subprocess.run([*isolation(), "bash", "-ec", script], cwd=folder, capture_output=True, text=True, timeout=120)
+    ran = subprocess.run([*isolation(), "bash", "-ec", script], cwd=folder, capture_output=True,
+                         text=True, timeout=120)
     assert ran.returncode == 0, ran.stderr
     return ran
 
@@ -173,14 +176,17 @@ def test_a_full_disk_is_reported_and_survived(folder):
 @needs_root
 def test_the_units_capabilities_cover_a_namespace_of_mixed_processes(folder):
     unit = (TESTS.parent / "cli" / "install" / "unspool-agent.service").read_text()
-    wanted = re.search("^AmbientCapabilities=(.*)", unit, re.M)[1].lower().replace("cap_", "+").split()
-    capabilities = ",".join(wanted)
-    shell(f"go build -o orders {TESTS}/programs/orders.go && rustc -O {TESTS}/programs/ledger.rs", folder)
+    wanted = re.search("^AmbientCapabilities=(.*)", unit, re.M)[1]
+    capabilities = wanted.lower().replace("cap_", "+").replace(" ", ",")
+    shell(f"go build -o orders {TESTS}/programs/orders.go", folder)
+    shell(f"rustc -O {TESTS}/programs/ledger.rs", folder)
     in_own_namespaces(folder, f"""
         setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups --inh-caps {capabilities} \
-            --ambient-caps {capabilities} {public_unspool()} agent --store store -F 199 2>log & agent=$!
+            --ambient-caps {capabilities} {public_unspool()} agent --store store -F 199 2>log &
+        agent=$!
         until grep -q sampling log; do kill -0 $agent; sleep 0.1; done
-        ./orders; ./ledger; /usr/bin/python3 {TESTS}/programs/mixed.py; head -c 3G /dev/zero >/dev/null
+        ./orders; ./ledger; /usr/bin/python3 {TESTS}/programs/mixed.py
+        head -c 3G /dev/zero >/dev/null
         kill $agent; wait $agent""")
     info = unspool_json("info", folder / "store")
     assert info["sampler"] == "bpf"

@@ -27,7 +27,8 @@ def test_auto_falls_back_and_says_to_what(folder, denied, chosen):
 def test_with_no_sampler_the_command_never_starts(folder):
     ran = run_denied(folder, "bpf,perf,ptrace", "touch", "started")
     assert ran.returncode == 125
-    assert re.search(r"perf: a seccomp filter blocks perf_event_open.*--cap-add PERFMON", ran.stderr)
+    assert re.search(r"perf: a seccomp filter blocks perf_event_open.*--cap-add PERFMON",
+                     ran.stderr)
     assert re.search(r"ptrace: a seccomp filter blocks ptrace.*--cap-add SYS_PTRACE", ran.stderr)
     assert list(folder.iterdir()) == []
     assert "No sampler works here" in run_denied(folder, "bpf,perf,ptrace", "doctor").stdout
@@ -40,15 +41,19 @@ def test_a_chosen_sampler_does_not_fall_back(folder):
 
 def test_doctor_gives_an_ordinary_user_the_command_for_bpf(folder):
     report = run_denied(folder, "", "doctor", **as_user(folder)).stdout
-    assert re.search(rf"^bpf +blocked .*sudo setcap cap_bpf,cap_perfmon\+ep '{public_unspool()}'", report, re.M)
+    assert re.search(rf"^bpf +blocked .*sudo setcap cap_bpf,cap_perfmon\+ep '{public_unspool()}'",
+                     report, re.M)
 
 
 @needs_root
 def test_the_capabilities_that_doctor_names_are_enough(folder):
     require("bpf")
     grant = "+bpf,+perfmon"
-    ran = subprocess.run(["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
-                          f"--inh-caps={grant}", f"--ambient-caps={grant}", public_unspool(), "-o",
-                          "out.spool", program("burner"), "60"], cwd=folder, capture_output=True, text=True)
+    ran = subprocess.run([
+        "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", f"--inh-caps={grant}",
+        f"--ambient-caps={grant}",
+        public_unspool(), "-o", "out.spool",
+        program("burner"), "60"
+    ], cwd=folder, capture_output=True, text=True)
     assert "(bpf sampler" in ran.stderr
     Recorded(folder / "out.spool").assert_all("hot", ";_start;.*;main;outer;hot")

@@ -19,7 +19,8 @@ from support.recording import (NOBODY, Recorded, each_sampler, identity_for, nee
 @each_sampler
 @pytest.mark.parametrize("ending, status", [("exit 3", 3), ("kill -ABRT $$", 134)])
 def test_a_failing_command_gives_its_status_and_a_profile(folder, sampler, ending, status):
-    recorded = record(folder, sampler, "sh", "-c", f"{program('burner')} 60; {ending}", status=status)
+    recorded = record(folder, sampler, "sh", "-c", f"{program('burner')} 60; {ending}",
+                      status=status)
     recorded.assert_all("hot", "^burner;_start;.*;main;outer;hot")
 
 
@@ -80,7 +81,8 @@ def test_the_default_name_overwrites_nothing(folder):
 @each_sampler
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
 def test_a_signal_is_passed_on_and_the_file_is_complete(folder, sampler, number):
-    with recorder(folder, sampler, "sh", "-c", f"echo $$; exec {program('burner')} 60000") as process:
+    with recorder(folder, sampler, "sh", "-c",
+                  f"echo $$; exec {program('burner')} 60000") as process:
         wait_for_cpu(int(process.stdout.readline()), 0.06)
         process.send_signal(number)
         assert process.wait(60) == 128 + number
@@ -138,7 +140,8 @@ def test_children_that_outlive_the_command_run_on(folder, sampler):
 
 @each_sampler
 def test_after_kill_9_the_command_runs_on_and_the_file_opens(folder, sampler):
-    with recorder(folder, sampler, "sh", "-c", f"echo $$; exec {program('burner')} 60000") as process:
+    with recorder(folder, sampler, "sh", "-c",
+                  f"echo $$; exec {program('burner')} 60000") as process:
         pid = int(process.stdout.readline())
         try:
             wait_for_start(folder)
@@ -184,4 +187,5 @@ def test_under_sudo_the_invoking_user_runs_the_command_and_owns_the_outputs(fold
                          cwd=folder, env=environment, capture_output=True, text=True, check=True)
     assert ran.stdout.split()[:2] == [str(user)] * 2 and ran.stdout.endswith(" yes\n")
     assert ("0" in ran.stdout.split()) == (user == 0)
-    assert {(path.stat().st_uid, path.stat().st_gid) for path in folder.iterdir()} == {(NOBODY,) * 2}
+    assert {(path.stat().st_uid, path.stat().st_gid)
+            for path in folder.iterdir()} == {(NOBODY, ) * 2}

@@ -26,13 +26,15 @@ def test_samples_add_up_to_the_cpu_time(folder, sampler, frequency):
 
 @each_sampler
 def test_a_child_that_never_execs_has_whole_stacks(folder, sampler):
-    record(folder, sampler, program("forker")).assert_all("orphaned", "^forker;_start;.*;main;orphaned")
+    record(folder, sampler, program("forker")).assert_all("orphaned",
+                                                          "^forker;_start;.*;main;orphaned")
 
 
 @each_sampler
 def test_an_exec_keeps_two_programs_at_one_address_apart(folder, sampler):
     first = shutil.copy(program("burner", "-no-pie -DHOT=before"), folder / "first")
-    second = shutil.copy(program("burner", "-no-pie -DHOT=after"), folder / "a-rather-long-program-name")
+    second = shutil.copy(program("burner", "-no-pie -DHOT=after"),
+                         folder / "a-rather-long-program-name")
     recorded = record(folder, sampler, first, 100, second, 200)
     recorded.assert_all("before", "^first;_start;.*;main;outer;before")
     recorded.assert_all("after", "^a-rather-long-program-name;_start;.*;main;outer;after")
@@ -47,7 +49,8 @@ def test_a_worker_is_followed_after_the_first_thread_exits(folder, sampler):
 
 @each_sampler
 def test_short_processes_add_up(folder, sampler):
-    recorded = record(folder, sampler, "sh", "-c", f"for i in $(seq 50); do {program('burner')} 10; done")
+    recorded = record(folder, sampler, "sh", "-c",
+                      f"for i in $(seq 50); do {program('burner')} 10; done")
     recorded.assert_all("hot", "^burner;_start;.*;main;outer;hot")
     assert recorded.count("hot") == pytest.approx(500, rel=0.3)
 
@@ -66,8 +69,9 @@ def test_a_relinked_binary_keeps_its_own_names(folder, sampler, flags):
 @pytest.mark.parametrize("flags", ["", "-Wl,--build-id=none"])
 def test_a_binary_overwritten_in_place_never_gets_another_builds_names(folder, sampler, flags):
     old, new = (program("burner", f"{flags} -DHOT={name}") for name in ["old", "new"])
-    recorded = record(folder, sampler, "sh", "-c",
-                      f"cp {old} app; ./app 60; cat {new} >app; cp {old} other; ./other 60; : >other")
+    recorded = record(
+        folder, sampler, "sh", "-c",
+        f"cp {old} app; ./app 60; cat {new} >app; cp {old} other; ./other 60; : >other")
     assert recorded.count("new") == 0
     assert recorded.count(r"old|(app|other)\+0x\w+") >= 80
 
@@ -85,7 +89,8 @@ def test_a_process_in_another_mount_namespace_gets_its_own_names(folder, sampler
     require(sampler)
     (folder / "bin").mkdir()
     shutil.copy(program("burner", "-DHOT=outside"), folder / "bin/app")
-    script = f"mount -t tmpfs none bin && cp {program('burner', '-DHOT=inside')} bin/app && bin/app 200"
+    inside = program("burner", "-DHOT=inside")
+    script = f"mount -t tmpfs none bin && cp {inside} bin/app && bin/app 200"
     unspool("--sampler", sampler, "-o", "out.spool", "unshare", "--mount", "--pid", "--fork", "sh",
             "-c", script, cwd=folder)
     recorded = Recorded(folder / "out.spool")
@@ -121,7 +126,8 @@ def test_lost_samples_are_counted_and_lost_mappings_recovered(folder):
 def test_two_recorders_share_a_locked_memory_limit_of_zero(folder):
     inner = [public_unspool(), "--sampler", "perf", "-o", "inner.spool", program("burner"), 150]
     with recorder(folder, "perf", *inner,
-                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))) as process:
+                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK,
+                                                        (0, 0))) as process:
         stdout, stderr = process.communicate(timeout=60)
     if process.returncode == 0:
         Recorded(folder / "inner.spool").assert_all("hot", ";main;outer;hot")
@@ -142,16 +148,21 @@ def test_another_event_adds_a_type_of_its_name(folder, sampler):
     faults = unspool_json("top", recorded.path, "--type", "page-faults")
     assert faults["functions"][0]["name"] == "touch_pages"
     assert faults["total"] == pytest.approx(30000, rel=0.3)
-    time = {row["name"]: row["total"] for row in unspool_json("top", recorded.path, "--type", "cpu")["functions"]}
+    time = {
+        row["name"]: row["total"]
+        for row in unspool_json("top", recorded.path, "--type", "cpu")["functions"]
+    }
     assert time["hot"] == pytest.approx(1e8, rel=0.25)
 
 
 def test_a_hardware_event_works_or_is_explained(folder):
     require("perf")
-    ran = subprocess.run([public_unspool(), "-e", "cycles", "-o", "out.spool", program("burner"), "100"],
-                         cwd=folder, capture_output=True, text=True)
+    ran = subprocess.run(
+        [public_unspool(), "-e", "cycles", "-o", "out.spool",
+         program("burner"), "100"], cwd=folder, capture_output=True, text=True)
     if ran.returncode == 0:
-        assert unspool_json("top", folder / "out.spool", "--type", "cycles")["functions"][0]["name"] == "hot"
+        assert unspool_json("top", folder / "out.spool", "--type",
+                            "cycles")["functions"][0]["name"] == "hot"
     else:
         assert (ran.returncode, ran.stdout) == (125, "")
         assert "cannot sample the hardware event cycles" in ran.stderr
@@ -162,8 +173,9 @@ def test_a_hardware_event_works_or_is_explained(folder):
 @with_perf_events
 def test_kernel_frames_follow_the_user_stack(folder, sampler):
     require(sampler)
-    unspool("--sampler", sampler, "-o", "out.spool", "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M",
-            "count=60", cwd=folder)
+    unspool("--sampler", sampler, "-o", "out.spool", "dd", "if=/dev/urandom", "of=/dev/null",
+            "bs=1M", "count=60", cwd=folder)
     recorded = Recorded(folder / "out.spool")
     recorded.stacks = recorded.collapsed("--annotate")
-    recorded.assert_all(r"vfs_read_\[k\]", r"__libc_start_main\w*;.*read\w*(_\[i\])?;entry_SYSCALL\w+_\[k\];.*")
+    recorded.assert_all(r"vfs_read_\[k\]",
+                        r"__libc_start_main\w*;.*read\w*(_\[i\])?;entry_SYSCALL\w+_\[k\];.*")

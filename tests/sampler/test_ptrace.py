@@ -22,7 +22,8 @@ def test_a_blocked_thread_is_never_woken(folder):
 
 
 def test_a_stopped_target_stays_stopped_until_it_is_continued(folder):
-    with recorder(folder, "ptrace", "sh", "-c", f"echo $$; exec {program('burner')} 60000") as process:
+    with recorder(folder, "ptrace", "sh", "-c",
+                  f"echo $$; exec {program('burner')} 60000") as process:
         pid = int(process.stdout.readline())
         wait_for_cpu(pid, 0.05)
         os.kill(pid, signal.SIGSTOP)

@@ -20,8 +20,10 @@ def command(folder):
     """Gives an agent's arguments, for a busy target."""
     require("perf")
     with running([program("burner"), 600000]) as target:
-        yield lambda url, kind, *more: ["agent", "--store", folder / "store", "--sampler", "perf", "-F", 499,
-                                        "-p", target.pid, "--push", url, "--push-to", kind, *more]
+        yield lambda url, kind, *more: [
+            "agent", "--store", folder / "store", "--sampler", "perf", "-F", 499, "-p", target.pid,
+            "--push", url, "--push-to", kind, *more
+        ]
 
 
 def run(arguments, **environment):
@@ -41,16 +43,23 @@ def test_everything_is_pushed_with_valid_labels_and_no_secrets(folder, command, 
     assert server.total("wall") == stored(folder, "wall")
     profile = next(each for each in server.profiles if each["types"] == ["cpu"])
     assert "hot" in profile["strings"]
-    assert profile["labels"].items() >= {"service_name": "burner", "technology": "native", "tag_1st": "x",
-                                         "k8s_io_zone": "süd", "host": socket.gethostname()}.items()
+    assert profile["labels"].items() >= {
+        "service_name": "burner",
+        "technology": "native",
+        "tag_1st": "x",
+        "k8s_io_zone": "süd",
+        "host": socket.gethostname()
+    }.items()
     assert "600000" not in str([(each["labels"], each["strings"]) for each in server.profiles])
     for _, headers in server.requests:
         assert (headers["Authorization"], headers["X-Scope-OrgID"]) == ("Bearer s3cret", "team-a")
 
 
 def test_tls_is_verified_and_a_restart_catches_up(folder, command):
-    shell("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
-          "-addext subjectAltName=IP:127.0.0.1 -keyout key -out ca.pem && cat key ca.pem >both", folder)
+    shell(
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
+        "-addext subjectAltName=IP:127.0.0.1 -keyout key -out ca.pem && cat key ca.pem >both",
+        folder)
     (folder / "token").write_bytes(b"\xef\xbb\xbfs3cret\r\n")
     with ProfileServer("parca", folder / "both") as server:
         complaint = run(command(server.url, "parca"))
@@ -59,7 +68,8 @@ def test_tls_is_verified_and_a_restart_catches_up(folder, command):
                     "--push-token-file", folder / "token", "--push-user", "me"))
     assert server.total("process_cpu") == stored(folder)
     assert server.profiles[-1]["labels"]["command"].endswith("burner 600000")
-    assert server.requests[0][1]["Authorization"] == "Basic " + base64.b64encode(b"me:s3cret").decode()
+    assert server.requests[0][1]["Authorization"] == "Basic " + base64.b64encode(
+        b"me:s3cret").decode()
 
 
 def test_a_running_agent_backs_off_and_samples_on(folder, command):
@@ -85,7 +95,8 @@ def test_a_refused_profile_is_reported_and_skipped(folder, command):
 
 def test_a_server_that_never_answers_holds_nothing_up(folder, command):
     with socket.create_server(("127.0.0.1", 0)) as mute:
-        assert "not pushed yet" in run(command(f"http://127.0.0.1:{mute.getsockname()[1]}", "parca"))
+        assert "not pushed yet" in run(command(f"http://127.0.0.1:{mute.getsockname()[1]}",
+                                               "parca"))
     assert stored(folder) > 0
 
 

@@ -11,11 +11,15 @@ from support.recording import each_sampler, program, record
 def test_it_gives_the_counts_the_hottest_and_the_next_step(folder, sampler):
     recorded = record(folder, sampler, program("burner"), 200)
     lines = recorded.stderr.splitlines()
-    assert re.fullmatch(rf"unspool: {recorded.info['samples']} samples in [\d.]+ s "
-                        rf"\({sampler} sampler, 999 Hz\), (100|99\.\d)% whole stacks, {recorded.info['lost']} lost", lines[0])
+    assert re.fullmatch(
+        rf"unspool: {recorded.info['samples']} samples in [\d.]+ s "
+        rf"\({sampler} sampler, 999 Hz\), (100|99\.\d)% whole stacks, {recorded.info['lost']} lost",
+        lines[0])
     assert lines[2].endswith("%  hot")
     assert lines[-1] == "  look further: unspool view out.spool"
-    sampled, user = map(float, re.search(r"sampled (\S+) s of the command's (\S+) s", recorded.stderr).groups())
+    sampled, user = map(
+        float,
+        re.search(r"sampled (\S+) s of the command's (\S+) s", recorded.stderr).groups())
     assert abs(sampled - user) < 0.05
     assert ("debuggers" in recorded.stderr) == (sampler == "ptrace")
 

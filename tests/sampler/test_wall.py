@@ -20,7 +20,10 @@ def seconds(recorded, *query):
 def waited(request):
     with open_folder() as folder:
         recorded = record(folder, request.param, "--wall", program("waiter"), "work")
-        recorded.truth = {name: float(value) for name, value in map(str.split, recorded.stdout.splitlines())}
+        recorded.truth = {
+            name: float(value)
+            for name, value in map(str.split, recorded.stdout.splitlines())
+        }
         recorded.sampler = request.param
         recorded.folder = folder
         yield recorded
@@ -29,7 +32,8 @@ def waited(request):
 @pytest.mark.parametrize("thread", ["holder", "updater", "peer", "asker", "mixer"])
 def test_a_threads_states_add_up_to_its_life(waited, thread):
     # A thread lives a little longer than it can time, and bears its name a little later.
-    assert seconds(waited, "--thread", thread) == pytest.approx(waited.truth[thread], rel=0.02, abs=0.04)
+    assert seconds(waited, "--thread", thread) == pytest.approx(waited.truth[thread], rel=0.02,
+                                                                abs=0.04)
 
 
 def blocked_share(waited, thread, *query):
@@ -44,7 +48,8 @@ def test_a_contended_mutex(waited):
 
 def test_a_slow_peer_is_named(waited):
     peer = f"peer=127.0.0.1:{waited.truth['port']:.0f}"
-    assert blocked_share(waited, "asker", "--state", "net", "--label", peer, "--focus", "ask_peer") > 0.7
+    assert blocked_share(waited, "asker", "--state", "net", "--label", peer, "--focus",
+                         "ask_peer") > 0.7
     for call in ["poll", "read"]:
         assert blocked_share(waited, "asker", "--state", "net", "--focus", call) > 0.25
 
@@ -70,14 +75,16 @@ def test_brief_waits_are_not_charged_to_a_long_one(waited):
 
 def test_cpu_time_is_running(waited):
     assert seconds(waited, "--thread", "mixer", "--state", "running") == pytest.approx(0.4, rel=0.4)
-    assert seconds(waited, "--type", "cpu", "--state", "running") == seconds(waited, "--type", "cpu")
+    assert seconds(waited, "--type", "cpu", "--state",
+                   "running") == seconds(waited, "--type", "cpu")
 
 
 def test_bytes_are_counted_with_bpf(waited):
     if waited.sampler != "bpf":
         assert "written_bytes" not in [each["name"] for each in waited.info["types"]]
         return
-    written = unspool_json("top", waited.path, "--type", "written_bytes", "--focus", "write_journal")
+    written = unspool_json("top", waited.path, "--type", "written_bytes", "--focus",
+                           "write_journal")
     assert written["total"] == pytest.approx(120 << 20, rel=0.02)
 
 
@@ -145,8 +152,8 @@ def test_children_of_a_shell_are_followed(folder, sampler):
 def test_time_without_a_cpu_is_runnable(folder, sampler):
     one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
     burn = f"{program('burner')} 300"
-    recorded = record(folder, sampler, "--wall", *one_cpu, "sh", "-c", f"{burn} & {burn} & {burn}; wait",
-                      stdin=subprocess.DEVNULL)
+    recorded = record(folder, sampler, "--wall", *one_cpu, "sh", "-c",
+                      f"{burn} & {burn} & {burn}; wait", stdin=subprocess.DEVNULL)
     running_time = seconds(recorded, "--process", "burner", "--state", "running")
     assert running_time == pytest.approx(0.9, rel=0.25)
     assert seconds(recorded, "--process", "burner", "--state", "runnable") > 1.3 * running_time

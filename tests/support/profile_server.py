@@ -75,11 +75,14 @@ def check_profile(packed):
 
 def check_request(kind, body):
     for series in json.loads(body)["series"]:
-        labels = check_labels(kind, series["labels"]["labels"] if kind == "parca" else series["labels"])
+        labels = check_labels(kind,
+                              series["labels"]["labels"] if kind == "parca" else series["labels"])
         for sample in series["samples"]:
             assert set(sample) == ({"rawProfile"} if kind == "parca" else {"rawProfile", "ID"})
             assert kind == "parca" or uuid.UUID(sample["ID"])
-            yield check_profile(base64.b64decode(sample["rawProfile"], validate=True)) | {"labels": labels}
+            yield check_profile(base64.b64decode(sample["rawProfile"], validate=True)) | {
+                "labels": labels
+            }
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -91,7 +94,8 @@ class Handler(BaseHTTPRequestHandler):
         server.requests.append((time.monotonic(), self.headers))
         status, headers = server.failures.pop(0) if server.failures else (200, {})
         try:
-            assert (self.path, self.headers["Content-Type"]) == (ROUTES[server.kind], "application/json")
+            assert (self.path, self.headers["Content-Type"]) == (ROUTES[server.kind],
+                                                                 "application/json")
             profiles = list(check_request(server.kind, body))
             server.profiles += profiles if status == 200 else []
         except Exception as error:

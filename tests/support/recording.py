@@ -120,7 +120,7 @@ def record(folder, sampler, *arguments, prefix=(), status=0, **options):
     """Runs `record` to its end, with the least privilege that the sampler is meant for."""
     command = [*prefix, public_unspool(), "record", "--sampler", sampler, "-o", "out.spool"]
     ran = subprocess.run([*command, *map(str, arguments)], cwd=folder, capture_output=True,
-                         text=True, timeout=120, **identity_for(sampler, folder) | options)
+                         text=True, **{"timeout": 120} | identity_for(sampler, folder) | options)
     assert ran.returncode == status, ran.stderr
     recorded = Recorded(folder / "out.spool", ran.stderr)
     recorded.stdout = ran.stdout

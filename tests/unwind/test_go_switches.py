@@ -14,11 +14,14 @@ MAIN = r"runtime\.main;main\.main;main\.step"
 CASES = {
     "systemstack": (r"runtime\.gentraceback|runtime\.tracebackPCs",
                     MAIN + r";runtime\.Callers;runtime\.callers;.*runtime\.callers\.func1"),
-    "morestack": (r"runtime\.copystack", r"main\.grow;(main\.recurse;)+.*runtime\.newstack|runtime\.shrinkstack"),
-    "vdso": (r"runtime\.nanotime1|time\.now", MAIN + r";time\.Now|runtime\.sysmon|runtime\.schedule"),
+    "morestack": (r"runtime\.copystack",
+                  r"main\.grow;(main\.recurse;)+.*runtime\.newstack|runtime\.shrinkstack"),
+    "vdso":
+    (r"runtime\.nanotime1|time\.now", MAIN + r";time\.Now|runtime\.sysmon|runtime\.schedule"),
     "cgo": ("spin_in_c", MAIN + r";.*runtime\.cgocall;.*spin_in_c"),
     "callback": (r"main\.spin", MAIN + r";.*;call_back;.*main\.spinInGo;main\.spin"),
-    "foreign-thread": (r"main\.spin", r"start_thread;run_thread;call_back;.*main\.spinInGo;main\.spin"),
+    "foreign-thread":
+    (r"main\.spin", r"start_thread;run_thread;call_back;.*main\.spinInGo;main\.spin"),
 }
 
 
