@@ -57,6 +57,10 @@ class Bench:
         self.folder = Path(tempfile.mkdtemp(prefix="unspool-bench-"))
         shutil.copytree(BENCHMARKS / "workloads", self.folder, dirs_exist_ok=True)
         self.folder.chmod(0o777)
+        for as_root in [False, True]:  # For the cache of inflated debug sections.
+            (self.folder / f"home-{as_root}").mkdir()
+            if IS_ROOT and not as_root:
+                os.chown(self.folder / f"home-{as_root}", NOBODY, NOBODY)
         self.unspool = str(shutil.copy(ROOT / "build" / "unspool", self.folder))
         for source in (BENCHMARKS / "programs").glob("*.c"):
             self.run(["gcc", "-O2", "-pthread", str(source), "-o", source.stem])
@@ -94,7 +98,8 @@ class Bench:
         if process.returncode != 0:
             raise SystemExit(f"{shlex.join(command)} failed:\n{self.read('stderr')}")
         for path in self.folder.iterdir() if as_root else []:
-            os.chown(path, NOBODY, NOBODY)
+            if path.is_file():
+                os.chown(path, NOBODY, NOBODY)
         return cost
 
     def run_inside(self, profiler: Command, command: Command,

@@ -4,23 +4,31 @@ import argparse
 from collections.abc import Callable
 
 import java
+import naming
 import python_cost
 import reading
 import recording
 import samplers
+import soak
 import viewer
+import waiting
 from bench import Bench
 
 SUITES: dict[str, Callable[[Bench], None]] = {
     "record": recording.compare_with_perf,
     "memory": recording.measure_memory,
     "start-up": recording.measure_start_up,
+    "naming": naming.measure_naming,
+    "unwinding": recording.measure_unwinding,
     "samples": samplers.measure_sample_cost,
     "loss": samplers.measure_loss,
     "slowdown": samplers.measure_slowdown,
     "python": python_cost.measure_slowdown,
     "python-samples": python_cost.measure_sample_cost,
     "java": java.compare_with_jfr,
+    "wall": waiting.measure_switching,
+    "wall-idle": waiting.measure_idling,
+    "soak": soak.soak,
     "read": reading.measure_growth,
     "read-pprof": reading.compare_with_pprof,
     "viewer": viewer.compare_with_speedscope,

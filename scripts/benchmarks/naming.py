@@ -30,5 +30,6 @@ def measure_naming(bench: Bench) -> None:
         dwarf = sum(int(row[1]) for row in sections if row and row[0].startswith(".debug_"))
         (cost,) = bench.medians([partial(own_cost, bench, bench.record("perf"), [program], False)])
         bench.run([bench.unspool, "top", "-n", "0", "--json", "out.spool"])
-        print_row(units + 1, f"{dwarf / 1e6:.0f}", f"{cost.cpu * 1e3:.0f}", f"{cost.wall * 1e3:.0f}",
+        print_row(units + 1, f"{dwarf / 1e6:.0f}", f"{cost.cpu * 1e3:.0f}",
+                  f"{cost.wall * 1e3:.0f}",
                   bench.read("stdout").count('"self"'))

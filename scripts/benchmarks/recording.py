@@ -2,11 +2,12 @@
 
 import re
 import shutil
+import subprocess
 import time
 from functools import partial
 from pathlib import Path
 
-from bench import IS_ROOT, Bench, Command, Cost, print_header, print_row
+from bench import IS_ROOT, ROOT, Bench, Command, Cost, print_header, print_row
 
 PERF = ["perf", "record", "-F", "999", "-g", "--no-bpf-event", "-N", "-o", "perf.data", "--"]
 # Each sampler, and whether it runs as root.
@@ -87,3 +88,10 @@ def measure_start_up(bench: Bench) -> None:
 
         (cost,) = bench.medians([once])
         print_row(sampler, f"{cost.wall * 1e3:.0f}", f"{cost.cpu * 1e3:.0f}")
+
+
+def measure_unwinding(_: Bench) -> None:
+    name = "unwind_warm_benchmark"
+    subprocess.run(["cmake", "--build", ROOT / "build", "--target", name], check=True,
+                   stdout=subprocess.DEVNULL)
+    subprocess.run([ROOT / "build" / "tests" / name], check=True)

@@ -34,7 +34,8 @@ int main(int count, char** words) {
   clock_gettime(CLOCK_MONOTONIC, &end);
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
-  const double seconds = (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) / 1e9;
+  const double seconds =
+      (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) / 1e9;
   printf("%f\n", (double)(usage.ru_nvcsw + usage.ru_nivcsw) / seconds);
   return 0;
 }
