@@ -24,12 +24,11 @@ def perf_cost(bench: Bench, command: Command, as_root: bool) -> Cost:
 
 
 def samply_size(bench: Bench, command: Command) -> str:
-    """It does not start without root where perf_event_paranoid is 2."""
+    """It does not start, even as root, where perf_event_paranoid is above 1."""
     samply = shutil.which("samply")
-    if samply is None or not IS_ROOT:
+    if samply is None or int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 1:
         return "-"
-    bench.run([samply, "record", "--save-only", "-r", "999", "-o", "samply.json.gz", *command],
-              True)
+    bench.run([samply, "record", "--save-only", "-r", "999", "-o", "samply.json.gz", *command])
     return bench.kilobytes("samply.json.gz")
 
 
