@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench import IS_ROOT, ROOT, Bench, Command, Cost, print_header, print_row
 
-PERF = ["perf", "record", "-F", "999", "-g", "--no-bpf-event", "-N", "-o", "perf.data", "--"]
+PERF = "perf record -e cpu-clock -F 999 -g --no-bpf-event -N -o perf.data --".split()
 # Each sampler, and whether it runs as root.
 USERS = [("perf", False), ("bpf", True)] if IS_ROOT else [("perf", False)]
 
