@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench import IS_ROOT, ROOT, Bench, Command, Cost, print_header, print_row
 
-PERF = "perf record -e cpu-clock -F 999 -g --no-bpf-event -N -o perf.data --".split()
+PERF = "perf record -e {} -F 999 -g --no-bpf-event -N -o perf.data --"
 # Each sampler, and whether it runs as root.
 USERS = [("perf", False), ("bpf", True)] if IS_ROOT else [("perf", False)]
 
@@ -18,9 +18,11 @@ def own_cost(bench: Bench, profiler: Command, command: Command, as_root: bool) -
     return bench.run_inside(profiler, command, as_root)[1]
 
 
-def perf_cost(bench: Bench, command: Command, as_root: bool) -> Cost:
-    recording = own_cost(bench, PERF, command, as_root)
-    return recording + bench.run(["perf", "script", "--force", "--no-inline"], as_root)
+def perf_cost(bench: Bench, command: Command, sees_kernel: bool) -> Cost:
+    """As root where we can, since some kernels refuse perf's side records to other users."""
+    event = "cpu-clock" if sees_kernel else "cpu-clock:u"
+    recording = own_cost(bench, PERF.format(event).split(), command, IS_ROOT)
+    return recording + bench.run(["perf", "script", "--force", "--no-inline"], IS_ROOT)
 
 
 def samply_size(bench: Bench, command: Command) -> str:
