@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "unwind/runtimes/v8/x86_64_maglev.h"
+
 namespace unspool::v8 {
 namespace {
 
@@ -9,6 +11,7 @@ constexpr uint64_t kCodeAlignment = 32;
 constexpr uint64_t kLargestCode = 4 << 20;
 constexpr uint64_t kSearchStep = 4096;  // A page, so that it can be read whole or not at all.
 constexpr int kStreamCode = 8;
+constexpr int kStreamRelocations = 16;
 constexpr int kWrapperShared = 8;
 
 struct PackedInlining {
@@ -100,8 +103,9 @@ std::optional<CodeFinder::Entry> CodeFinder::Read(VirtualAddress start, Tagged o
                                   bytecode_sizes_);
   } else if (kind > layout.code.baseline_kind) {  // Maglev or TurboFan.
     code.tier = CompiledCode::Tier::kOptimized;
-    code.positions = PositionTable(table);
+    code.positions = PositionTable(ByteSpan(table));
     ReadOptimized(data, entry);
+    if (table.empty()) ReadMaglevPositions(entry);
   }
   if (Look(entry) != Finding::kUnchanged) return std::nullopt;
   return entry;
@@ -128,6 +132,22 @@ void CodeFinder::ReadOptimized(Tagged data, Entry& entry) {
     if (is_new) function->second = functions_.Read(heap_.Element(literals, packed.literal));
     code.inlinings.push_back({function->second, SourcePosition::Unpack(packed.call)});
   }
+}
+
+void CodeFinder::ReadMaglevPositions(Entry& entry) {
+  CompiledCode& code = entry.code;
+  const Tagged stream = entry.head.At(heap_.layout().code.stream);
+  const std::vector<uint8_t> relocations = heap_.ByteArray(heap_.Field(stream, kStreamRelocations));
+  const auto metadata_size = entry.head.At<uint32_t>(heap_.layout().code.size + 4);
+  const std::vector<uint8_t> metadata =
+      heap_.Copy(code.range().end, std::min<uint64_t>(metadata_size, kLargestCode));
+  std::vector<SourcePosition> calls(code.inlinings.size());
+  std::ranges::transform(code.inlinings, calls.begin(), &CompiledCode::Inlining::call);
+  code.positions = InferPositions({.instructions = code.instructions,
+                                   .safepoints = metadata,
+                                   .relocations = relocations,
+                                   .first_exit = code.deopt_exits,
+                                   .inlined_calls = calls});
 }
 
 Finding CodeFinder::Look(const Entry& entry) const {

@@ -61,6 +61,7 @@ class CodeFinder {
   Entry* Search(VirtualAddress pc);
   std::optional<Entry> Read(VirtualAddress start, Tagged object);
   void ReadOptimized(Tagged data, Entry& entry);
+  void ReadMaglevPositions(Entry& entry);
   Finding Look(const Entry& entry) const;
 
   Heap& heap_;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/byte_reader.h"
@@ -14,21 +15,25 @@ struct SourcePosition {
 
   int32_t offset = -1;    // In the script, in UTF-16 units; -1 if unknown.
   int32_t inlining = -1;  // Which inlined call it lies in; -1 for the function itself.
+
+  bool operator==(const SourcePosition&) const = default;
 };
 
 class PositionTable {
  public:
+  struct Entry {
+    uint32_t code_offset;
+    SourcePosition position;
+  };
+
   PositionTable() = default;
+  explicit PositionTable(std::vector<Entry> in_order) : entries_(std::move(in_order)) {}
   explicit PositionTable(ByteSpan encoded);
 
   // Of the last entry that begins at or before `code_offset`.
   SourcePosition At(int64_t code_offset) const;
 
  private:
-  struct Entry {
-    uint32_t code_offset;
-    SourcePosition position;
-  };
   std::vector<Entry> entries_;
 };
 

@@ -11,7 +11,7 @@ class NodeBinary final : public RuntimeBinary {
  public:
   NodeBinary(const std::shared_ptr<const ElfFile>& elf, RuntimeLog& log) {
     const std::optional<Layout> layout = Layout::From(*elf);
-    if (std::optional<Builtins> builtins = layout ? Builtins::Find(*elf) : std::nullopt) {
+    if (std::optional<Builtins> builtins = layout ? Builtins::Find(elf) : std::nullopt) {
       engine_.emplace(Engine{elf, *layout, *std::move(builtins), log});
       return;
     }

@@ -2,61 +2,65 @@
 
 #include <algorithm>
 
+#include "base/elf/fde_index.h"
 #include "base/elf/symbols.h"
+#include "base/partition_point.h"
 
 namespace unspool::v8 {
 namespace {
 
-constexpr std::string_view kBlobSymbol = "v8_Default_embedded_blob_code_";
-constexpr std::string_view kBlobSizeSymbol = "v8_Default_embedded_blob_code_size_";
+// call rcx; then mov r12, [rbp - 32], which reloads the bytecode array.
+constexpr std::string_view kDispatch = "\xff\xd1\x4c\x8b\x65\xe0";
 constexpr std::string_view kSizesSymbol = "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE";
 
-// A stripped binary still exports two functions, of one instruction each, that return the blob's
-// address and its size. This is the address that such an instruction names.
-std::optional<ElfAddress> AddressInGetter(const ElfFile& elf, std::string_view name) {
-  const std::optional<ElfRange> getter = SymbolTable::Dynamic(elf).Find(name);
-  if (!getter) return std::nullopt;
-  const ByteSpan code = Slice(elf.BytesAt(getter->start), 0, getter->size());
-  const size_t start = AsText(code).starts_with("\xf3\x0f\x1e\xfa") ? 4 : 0;  // endbr64
-  const std::string_view text = AsText(code).substr(start);
-  if (text.starts_with("\xb8")) {  // mov eax, imm32
-    return ElfAddress(ByteReader(code, start + 1).Read<uint32_t>());
-  }
-  for (const std::string_view relative : {"\x48\x8d\x05", "\x8b\x05"}) {  // lea rax or mov eax
-    if (!text.starts_with(relative)) continue;
-    ByteReader reader(code, start + relative.size());
-    const auto displacement = reader.Read<int32_t>();
-    return getter->start + reader.offset() + displacement;
+// The builtins are the one long run of code that has no unwind rules and holds the interpreter.
+// Their symbols may have been stripped.
+std::optional<ElfRange> FindUndescribedRun(const std::shared_ptr<const ElfFile>& elf) {
+  constexpr uint64_t kStep = 256 << 10;  // A fraction of its size.
+  const FdeIndex functions(elf);
+  for (const ElfSegment& segment : elf->segments()) {
+    if (segment.type != PT_LOAD || (segment.flags & PF_X) == 0) continue;
+    for (ElfAddress probe = segment.range.start; probe < segment.range.end; probe = probe + kStep) {
+      const std::optional<ElfAddress> end = functions.NextFunctionStart(probe);
+      if (!end || *end - probe < kStep || functions.FunctionAt(probe)) continue;
+      const ElfAddress low = probe - std::min(kStep, probe - segment.range.start);
+      ElfAddress start = low + PartitionPoint(probe - low, [&](size_t offset) {
+                           return functions.NextFunctionStart(low + offset) != end;
+                         });
+      start = functions.FunctionAt(start).value_or(ElfRange{start, start}).end;
+      const ByteSpan code = Slice(elf->BytesAt(start), 0, *end - start);
+      if (AsText(code).find(kDispatch) != std::string_view::npos) return ElfRange{start, *end};
+    }
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Builtins> Builtins::Find(const ElfFile& elf) {
+bool IsDispatch(ByteSpan code, uint64_t offset) {
+  return AsText(Slice(code, offset - 2, kDispatch.size())) == kDispatch;
+}
+
+std::optional<Builtins> Builtins::Find(const std::shared_ptr<const ElfFile>& elf) {
+  const std::optional<ElfRange> range = FindUndescribedRun(elf);
+  if (!range) return std::nullopt;
   Builtins builtins;
-  auto start = AddressInGetter(elf, "_ZN2v88internal23DefaultEmbeddedBlobCodeEv");
-  auto size_at = AddressInGetter(elf, "_ZN2v88internal27DefaultEmbeddedBlobCodeSizeEv");
-  std::optional<ElfRange> sizes = SymbolTable::Dynamic(elf).Find(kSizesSymbol);
-  const SymbolTable symbols = SymbolTable::Full(elf);
+  builtins.range_ = *range;
+  builtins.code_ = Slice(elf->BytesAt(range->start), 0, range->size());
+  std::optional<ElfRange> sizes = SymbolTable::Dynamic(*elf).Find(kSizesSymbol);
+  const SymbolTable symbols = SymbolTable::Full(*elf);
   for (size_t i = 0; i < symbols.size(); ++i) {
     const Elf64_Sym symbol = symbols[i];
-    if (ELF64_ST_BIND(symbol.st_info) == STB_WEAK) continue;
-    const std::string_view name = symbols.NameOf(symbol);
-    const ElfRange range{ElfAddress(symbol.st_value), ElfAddress(symbol.st_value + symbol.st_size)};
-    if (name == kBlobSymbol) start = range.start;
-    if (name == kBlobSizeSymbol) size_at = range.start;
-    if (name == kSizesSymbol) sizes = range;
-    if (name.starts_with("Builtins_") && name.ends_with("Handler")) {
-      builtins.handlers_.push_back(range);
+    const ElfRange extent{ElfAddress(symbol.st_value),
+                          ElfAddress(symbol.st_value + symbol.st_size)};
+    if (range->Contains(extent.start) && symbols.NameOf(symbol).ends_with("Handler")) {
+      builtins.handlers_.push_back(extent);
+    } else if (!sizes && ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+               symbols.NameOf(symbol) == kSizesSymbol) {
+      sizes = extent;
     }
   }
-  if (!start || !size_at) return std::nullopt;
-  builtins.code_ =
-      Slice(elf.BytesAt(*start), 0, ByteReader(elf.BytesAt(*size_at)).Read<uint32_t>());
-  if (builtins.code_.empty()) return std::nullopt;
-  builtins.range_ = {*start, *start + builtins.code_.size()};
-  if (sizes) builtins.bytecode_sizes_ = Slice(elf.BytesAt(sizes->start), 0, sizes->size());
+  if (sizes) builtins.bytecode_sizes_ = Slice(elf->BytesAt(sizes->start), 0, sizes->size());
   std::ranges::sort(builtins.handlers_, {}, &ElfRange::start);
   return builtins;
 }
@@ -66,8 +70,7 @@ Builtins::Site Builtins::SiteAt(ElfAddress pc) {
   Site& site = known->second;
   if (!is_new) return site;
   const uint64_t offset = pc - range_.start;
-  // call rcx; then mov r12, [rbp - 32], which reloads the bytecode array.
-  site.is_dispatch = AsText(Slice(code_, offset - 2, 6)) == "\xff\xd1\x4c\x8b\x65\xe0";
+  site.is_dispatch = IsDispatch(code_, offset);
   if (!site.is_dispatch)
     site.shape = ShapeAt(code_, offset, Calls::kProveNothing, Jumps::kMayLeave);
   const auto after = std::ranges::upper_bound(handlers_, pc, {}, &ElfRange::start);

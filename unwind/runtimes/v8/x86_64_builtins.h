@@ -8,6 +8,9 @@
 
 namespace unspool::v8 {
 
+// Whether this is where an interpreted frame waits for its bytecodes' handlers.
+bool IsDispatch(ByteSpan code, uint64_t offset);
+
 // The code that V8 generated when it was built, the interpreter included. It lies in the binary,
 // and V8 may map it a second time, near the code that it compiles.
 class Builtins {
@@ -15,11 +18,11 @@ class Builtins {
   struct Site {
     FrameShape shape;
     bool is_in_handler = false;  // Of a bytecode: its time is the interpreted function's own.
-    bool is_dispatch = false;    // Where the interpreter's frame waits for its handlers.
+    bool is_dispatch = false;
   };
 
   // Nothing if they cannot be found.
-  static std::optional<Builtins> Find(const ElfFile& elf);
+  static std::optional<Builtins> Find(const std::shared_ptr<const ElfFile>& elf);
 
   ElfRange range() const { return range_; }
   bool have_names() const { return !handlers_.empty(); }

@@ -116,29 +116,27 @@ FrameShape Stepper::NameBuiltin(Frame& frame) {
     NameInterpreted(frame, true);
     return {};
   }
+  const FrameShape shape = Checked(frame, site.shape);
+  // The builtins that run in a function's own frame are the interpreter, or a part of its code.
+  if (shape.kind == FrameShape::Kind::kFramed && NameInterpreted(frame, false)) return shape;
   if (!engine_.builtins.have_names()) {
     AddPlaceholder(frame, kBuiltinName, FrameKind::kNative);
   } else if (!site.is_in_handler) {
     frame.AddAddress();
   }
-  const FrameShape shape = Checked(frame, site.shape);
-  // Some builtins set up or take down the frame of a function that has bytecode.
-  if (shape.kind == FrameShape::Kind::kFramed &&
-      frame.Slot(engine_.layout.slot.context_or_marker).is_object()) {
-    NameInterpreted(frame, false);
-  }
   return shape;
 }
 
-void Stepper::NameInterpreted(Frame& frame, bool is_certain) {
+bool Stepper::NameInterpreted(Frame& frame, bool is_certain) {
   const Layout& layout = engine_.layout;
+  if (!is_certain && !frame.Slot(layout.slot.context_or_marker).is_object()) return false;
   const Tagged array = frame.Slot(layout.slot.bytecode);
   const Tagged closure = frame.Slot(layout.slot.function);
   const Bytecode* bytecode =
       is_certain ? bytecodes_.Find(array, closure) : bytecodes_.FindIfOwned(array, closure);
   if (bytecode == nullptr) {
     if (is_certain) AddPlaceholder(frame, kUnknownName, FrameKind::kInterpreted);
-    return;
+    return is_certain;
   }
   // Both count from the array's tagged pointer. A handler stores its register only before a call.
   const uint64_t first = layout.bytecode.header_size - 1;
@@ -153,6 +151,7 @@ void Stepper::NameInterpreted(Frame& frame, bool is_certain) {
   // A baseline frame has an object in that slot.
   const FrameKind kind = is_certain || stored ? FrameKind::kInterpreted : FrameKind::kJit;
   frame.Add(bytecode->function->FrameAt(bytecode->positions.At(offset).offset, kind, engine_.log));
+  return true;
 }
 
 bool Stepper::HasBeenReadable(VirtualAddress pc) {
@@ -190,23 +189,11 @@ FrameShape Stepper::NameGenerated(Frame& frame) {
   if (found.code != nullptr && found.code->tier == kOptimized) {
     NameOptimized(frame, found);
   } else if (found.code != nullptr && found.code->tier == kBaseline) {
-    const CompiledCode& code = *found.code;
-    // The frame's own array is of the sample's time, and the code's of ours.
-    const Tagged array =
-        is_framed && frame.Word(layout.slot.bytecode) ? frame.Slot(layout.slot.bytecode) : Tagged();
-    const Bytecode* bytecode = array == code.bytecode || !array.is_object()
-                                   ? bytecodes_.Find(code.bytecode, closure)
-                                   : bytecodes_.FindIfOwned(array, closure);
-    if (bytecode == nullptr) {
-      AddPlaceholder(frame, kUnknownName);
-    } else {
-      const int64_t offset =
-          array == code.bytecode
-              ? code.baseline.BytecodeOffsetAt(cursor.lookup_address() - code.start)
-              : -1;
-      frame.Add(bytecode->function->FrameAt(bytecode->positions.At(offset).offset, FrameKind::kJit,
-                                            engine_.log));
-    }
+    NameBaseline(frame, *found.code, closure, is_framed);
+  } else if (found.code != nullptr && is_framed &&
+             NameInterpreted(
+                 frame, IsDispatch(found.code->instructions, cursor.pc() - found.code->start))) {
+    // With --interpreted-frames-native-stack, each function has a copy of the interpreter's entry.
   } else if (is_wasm) {
     AddPlaceholder(frame, kWasmName);
   } else if (is_framed && has_marker(layout.marker.regexp)) {
@@ -237,6 +224,20 @@ FrameShape Stepper::ShapeOfGenerated(Frame& frame, const CompiledCode* code) {
   // It has builtins build its frame and take it down.
   if (offset >= code->baseline.prologue_size()) return {};
   return Checked(frame, {.kind = FrameShape::Kind::kOnStack});
+}
+
+void Stepper::NameBaseline(Frame& frame, const CompiledCode& code, Tagged closure, bool is_framed) {
+  // The frame's array is of the sample's time, and the code's is of ours.
+  const Tagged array = is_framed ? frame.Slot(engine_.layout.slot.bytecode) : Tagged();
+  const bool is_same = array == code.bytecode;
+  const Bytecode* bytecode =
+      is_same ? bytecodes_.Find(array, closure)
+              : bytecodes_.FindIfOwned(array.is_object() ? array : code.bytecode, closure);
+  if (bytecode == nullptr) return AddPlaceholder(frame, kUnknownName);
+  const int64_t offset =
+      is_same ? code.baseline.BytecodeOffsetAt(frame.cursor.lookup_address() - code.start) : -1;
+  frame.Add(bytecode->function->FrameAt(bytecode->positions.At(offset).offset, FrameKind::kJit,
+                                        engine_.log));
 }
 
 void Stepper::NameOptimized(Frame& frame, const CodeFinder::Found& found) {

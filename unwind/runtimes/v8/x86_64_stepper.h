@@ -35,7 +35,9 @@ class Stepper final : public RuntimeProcess, FrameStepper {
   FrameShape NameBuiltin(Frame& frame);
   FrameShape NameGenerated(Frame& frame);
   FrameShape ShapeOfGenerated(Frame& frame, const CompiledCode* code);
-  void NameInterpreted(Frame& frame, bool is_certain);
+  // Unless it `is_certain` that the frame is interpreted, it adds nothing that it cannot prove.
+  bool NameInterpreted(Frame& frame, bool is_certain);
+  void NameBaseline(Frame& frame, const CompiledCode& code, Tagged closure, bool is_framed);
   void NameOptimized(Frame& frame, const CodeFinder::Found& found);
   void AddPlaceholder(Frame& frame, std::string_view name, FrameKind kind = FrameKind::kJit);
   // The shape, unless the sample contradicts it.
