@@ -6,9 +6,9 @@
 #include "base/status_macros.h"
 #include "formats/collapsed/syntax.h"
 #include "formats/import/amounts.h"
+#include "formats/import/imported_stacks.h"
 #include "formats/import/limits.h"
 #include "formats/import/lines.h"
-#include "formats/import/stack_interner.h"
 #include "formats/profile_builder.h"
 #include "formats/units.h"
 
@@ -153,7 +153,7 @@ class CollapsedReader {
   LoadedProfile loaded_ = {.format = "collapsed"};
   Profile& profile_ = loaded_.profile;
   ProfileBuilder builder_{profile_};
-  StackInterner stacks_{profile_};
+  ImportedStacks stacks_{profile_};
   absl::flat_hash_map<std::string_view, FrameId> frames_by_text_;
   std::vector<AmountColumn> counts_;
   std::vector<FrameId> frames_;  // Of the current line.

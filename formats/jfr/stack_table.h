@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/import/stack_interner.h"
+#include "formats/import/imported_stacks.h"
 #include "formats/jfr/chunk.h"
 #include "formats/profile_builder.h"
 
@@ -23,7 +23,7 @@ class StackTable {
   Frame Describe(Value method, std::string_view frame_type);
 
   ProfileBuilder& builder_;
-  StackInterner interner_;
+  ImportedStacks interner_;
   absl::flat_hash_map<std::string, ModuleId> modules_;
   // By the offsets of constants: a trace; a method and a type of frame.
   absl::flat_hash_map<size_t, StackId> stacks_;

@@ -6,9 +6,9 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "formats/collapsed/syntax.h"
+#include "formats/import/imported_stacks.h"
 #include "formats/import/limits.h"
 #include "formats/import/lines.h"
-#include "formats/import/stack_interner.h"
 #include "formats/import/timeline.h"
 #include "formats/perf_script/frame_table.h"
 #include "formats/units.h"
@@ -185,7 +185,7 @@ class Reader {
   Profile& profile_ = loaded_.profile;
   ProfileBuilder builder_{profile_};
   FrameTable table_{builder_};
-  StackInterner stacks_{profile_};
+  ImportedStacks stacks_{profile_};
   SkippedLines skipped_;
   absl::flat_hash_map<std::string_view, Event> events_;
   bool after_blank_ = false;

@@ -9,8 +9,8 @@
 #include "base/byte_reader.h"
 #include "base/status_macros.h"
 #include "formats/import/amounts.h"
+#include "formats/import/imported_stacks.h"
 #include "formats/import/limits.h"
-#include "formats/import/stack_interner.h"
 #include "formats/pprof/dropped_frames.h"
 #include "formats/pprof/pprof.pb.h"
 #include "formats/pprof/thread_labels.h"
@@ -195,7 +195,7 @@ class PprofReader {
   LoadedProfile loaded_ = {.format = "pprof"};
   Profile& profile_ = loaded_.profile;
   ProfileBuilder builder_{profile_};
-  StackInterner stacks_{profile_};
+  ImportedStacks stacks_{profile_};
   absl::Status damage_;  // The first that was found.
   std::vector<StringId> strings_;
   // By the file's IDs, which may be sparse.

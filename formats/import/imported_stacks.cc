@@ -1,11 +1,11 @@
-#include "formats/import/stack_interner.h"
+#include "formats/import/imported_stacks.h"
 
 #include "absl/hash/hash.h"
 #include "formats/import/limits.h"
 
 namespace unspool {
 
-absl::StatusOr<StackId> StackInterner::Add(std::span<const FrameId> frames) {
+absl::StatusOr<StackId> ImportedStacks::Add(std::span<const FrameId> frames) {
   if (frames.size() > kMaxImportedDepth) return StackTooDeepError();
   const size_t most_nodes = nodes_.size() + frames.size();
   if (most_nodes > kMaxStackNodes) return TreeTooLargeError();
@@ -32,7 +32,7 @@ absl::StatusOr<StackId> StackInterner::Add(std::span<const FrameId> frames) {
   return stack;
 }
 
-void StackInterner::Rehash(size_t size) {
+void ImportedStacks::Rehash(size_t size) {
   for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(size))) {
     if (!slot.id.valid()) continue;
     size_t position = Home(slot.hash);

@@ -12,9 +12,9 @@ namespace unspool {
 // parent's index would take a cache miss for each level, one after another. Here a node's slot
 // follows from a hash of the frames above it, so all of a stack's slots are fetched at once.
 // It knows only the stacks that were added through it.
-class StackInterner {
+class ImportedStacks {
  public:
-  explicit StackInterner(Profile& profile) : nodes_(profile.stacks) {}
+  explicit ImportedStacks(Profile& profile) : nodes_(profile.stacks) {}
 
   // `frames` run from the root. Fails past the limits on depth and on the size of the tree.
   absl::StatusOr<StackId> Add(std::span<const FrameId> frames);
