@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "base/duration.h"
 #include "base/status_macros.h"
@@ -14,6 +13,7 @@
 #include "cli/push_flags.h"
 #include "cli/sampling_flags.h"
 #include "cli/signal_relay.h"
+#include "cli/size_flag.h"
 #include "cli/subcommands.h"
 #include "sampler/procfs.h"
 
@@ -21,23 +21,6 @@ namespace unspool {
 namespace {
 
 constexpr int64_t kAgentFrequency = 49;
-
-// As 500M, 2GiB or 1.5 GB. Each unit is 1,024 of the last.
-absl::StatusOr<uint64_t> ParseSize(const std::string& text) {
-  constexpr std::string_view kUnits = "bkmgt";
-  char* rest = nullptr;
-  const double number = std::strtod(text.c_str(), &rest);
-  const std::string unit = absl::AsciiStrToLower(absl::StripAsciiWhitespace(rest));
-  const size_t power = unit.empty() ? 0 : kUnits.find(unit[0]);
-  const bool is_known =
-      power != std::string_view::npos &&
-      (unit.size() <= 1 || (power > 0 && (unit.substr(1) == "b" || unit.substr(1) == "ib")));
-  const double bytes = is_known ? number * static_cast<double>(uint64_t{1} << 10 * power) : 0;
-  if (!(bytes >= 1024 && bytes < 1e18)) {
-    return absl::InvalidArgumentError("--max-size takes a size of 1K or more, as 500M or 2G");
-  }
-  return static_cast<uint64_t>(bytes);
-}
 
 void PumpUntilStopped(EventFeed& feed, const Target& target, Time deadline,
                       const SignalRelay& signals) {
@@ -81,7 +64,7 @@ absl::StatusOr<int> RunAgent(Arguments arguments) {
       return absl::InvalidArgumentError("--keep must be above zero");
   }
   if (max_size) {
-    ASSIGN_OR_RETURN(options.retention.bytes, ParseSize(*max_size));
+    ASSIGN_OR_RETURN(options.retention.bytes, ParseSize("--max-size", *max_size));
   }
   ASSIGN_OR_RETURN(options.push, push.Compile());
 

@@ -65,6 +65,7 @@ class RecordRun {
   OpenProfiles& to_view_;
   std::atomic<bool> interrupted_ = false;
   StatusLine status_line_;
+  std::unique_ptr<HeapShim> shim_;
   std::unique_ptr<Command> command_;  // Null when attaching.
   std::unique_ptr<RecordOutputs> outputs_;
   std::unique_ptr<Recorder> recorder_;
@@ -77,8 +78,13 @@ absl::Status RecordRun::Prepare(const sigset_t& command_mask) {
   const std::optional<InvokingUser> user = InvokingUser::FromSudo();
   RecorderOptions& recorder = options_.recorder;
   if (!options_.command.empty()) {
-    ASSIGN_OR_RETURN(command_, Command::Fork(options_.command, command_mask,
-                                             options_.as_root ? std::nullopt : user));
+    const std::optional<InvokingUser> runner = options_.as_root ? std::nullopt : user;
+    if (plan_.heap) {
+      ASSIGN_OR_RETURN(shim_, HeapShim::Offer(options_.heap_interval, runner));
+      recorder.plan.shim = shim_.get();
+    }
+    ASSIGN_OR_RETURN(command_, Command::Fork(options_.command, command_mask, runner,
+                                             shim_ != nullptr ? shim_->variables() : Variables()));
     recorder.plan.target.pids = {command_->pid()};
     recorder.plan.expects_python = std::ranges::any_of(options_.command, [](std::string_view word) {
       return word.find("py") != std::string_view::npos;  // python3, pytest, app.py

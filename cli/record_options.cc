@@ -7,14 +7,36 @@
 #include "base/duration.h"
 #include "base/status_macros.h"
 #include "cli/sampling_flags.h"
+#include "cli/size_flag.h"
+#include "sampler/heap/jvm/jvm_watch.h"
 
 namespace unspool {
+namespace {
+
+absl::Status PrepareHeap(const std::optional<std::string>& interval, RecordOptions& options) {
+  const SamplingPlan& plan = options.recorder.plan;
+  if (interval) {
+    ASSIGN_OR_RETURN(options.heap_interval, ParseSize("--heap-interval", *interval));
+    if (!plan.heap || options.heap_interval > uint64_t{1} << 30) {
+      return absl::InvalidArgumentError("--heap-interval goes with --heap, and takes 1K to 1G");
+    }
+  }
+  if (!plan.heap) return absl::OkStatus();
+  if (!options.command.empty()) return CheckTakesShim(options.command[0]);
+  if (IncludesJvm(plan.target.pids)) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "--heap can attach only to a JVM, with -p, or to Node.js, with --inspector. For a native "
+      "program it must be there from the start: unspool --heap COMMAND");
+}
+
+}  // namespace
 
 absl::StatusOr<std::optional<RecordOptions>> ParseRecordOptions(Arguments arguments) {
   RecordOptions options;
   SamplingPlan& plan = options.recorder.plan;
   bool everything = false;
   std::optional<std::string> delay;
+  std::optional<std::string> heap_interval;
   std::string event(kClockCounterName);
 
   Flags flags("record", "Samples a command, or running processes, and whatever they start.",
@@ -29,6 +51,8 @@ absl::StatusOr<std::optional<RecordOptions>> ParseRecordOptions(Arguments argume
   flags.Add("--delay", "DURATION", delay, "Begin sampling after this long");
   flags.Add("-e,--event", "EVENT", event, "Also sample on cycles, page-faults, ... (cpu-clock)");
   flags.AddSwitch("--heap", plan.heap, "Record allocations, and which of them stay alive");
+  flags.Add("--heap-interval", "SIZE", heap_interval,
+            "Bytes between its samples, on average (512K)");
   flags.Add("--debug-dir", "DIR", options.recorder.symbols.debug_dirs,
             "Look for debug files here too; repeatable");
   flags.AddSwitch("--as-root", options.as_root, "Under sudo, run the command as root");
@@ -53,6 +77,7 @@ absl::StatusOr<std::optional<RecordOptions>> ParseRecordOptions(Arguments argume
     return absl::InvalidArgumentError(
         "standard output is the command's; record to a file, then use 'unspool convert FILE -o -'");
   }
+  RETURN_IF_ERROR(PrepareHeap(heap_interval, options));
   plan.starts_at_exec = !options.command.empty() && options.delay == Duration();
   options.recorder.origin.command = options.command;
   return options;

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "cli/flags.h"
+#include "sampler/heap/heap_shim.h"
 #include "sampler/recorder.h"
 
 namespace unspool {
@@ -17,6 +18,7 @@ struct RecordOptions {
   std::vector<std::string> outputs;
   std::optional<Duration> duration;
   Duration delay{};
+  uint64_t heap_interval = kUsualHeapInterval;  // Bytes.
   bool as_root = false;
   bool open = false;
   bool quiet = false;

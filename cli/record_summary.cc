@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "base/terminal.h"
+#include "cli/heap_summary.h"
 #include "formats/write_profile.h"
 #include "viewer/figures.h"
 #include "viewer/fit_text.h"
@@ -83,6 +84,8 @@ std::string ExplainEnd(StackEnd end, const SourceTraits& source) {
       return "are of a 32-bit program; build it for x86-64";
     case StackEnd::kThreadMoved:
       return "are of waits that ended while they were being read; sudo gets them whole";
+    case StackEnd::kCutByWriter:
+      return "are deeper than --heap takes: 65,536 native frames, or JFR's stackdepth";
     case StackEnd::kRuntimeFrame:
       return "reach a frame of a language runtime that could not be read";
     default:
@@ -204,7 +207,8 @@ std::string SummarizeRecording(const Recording& recording, const SummaryContext&
   const Profile& profile = recording.profile;
   const EndCounts ends(profile, "samples");
   const bool is_wall = profile.FindType("wall").has_value();
-  const EndCounts stacks = is_wall ? EndCounts(profile, "wall") : ends;
+  const bool is_heap = profile.FindType("alloc_space").has_value();
+  const EndCounts stacks(profile, is_heap ? "alloc_space" : is_wall ? "wall" : "samples");
   std::string text =
       absl::StrFormat("unspool: %d sample%s in %.2f s (%s sampler, %d Hz)", ends.total(),
                       ends.total() == 1 ? "" : "s", SecondsOf(profile.origin.duration_ns),
@@ -215,12 +219,14 @@ std::string SummarizeRecording(const Recording& recording, const SummaryContext&
   }
   absl::StrAppendFormat(&text, ", %d lost\n%s", profile.origin.lost.total(), ListHottest(profile));
 
-  if (is_wall) text += ListStates(profile, stacks.total());
+  if (is_wall) text += ListStates(profile, EndCounts(profile, "wall").total());
+  if (is_heap) text += SummarizeHeap(profile);
 
   std::vector<std::string> notes;
   AddTruncationNotes(stacks, recording.source, notes);
   AddSamplingNotes(recording, ends, notes);
-  if (stacks.total() == 0) notes.emplace_back("nothing ran on a CPU for long enough to be sampled");
+  if (stacks.total() == 0 && !is_heap)
+    notes.emplace_back("nothing ran on a CPU for long enough to be sampled");
   if (context.usage) {
     const double sampled =
         static_cast<double>(ends.total()) / static_cast<double>(context.frequency);

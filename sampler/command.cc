@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
 #include "base/file.h"
@@ -40,7 +41,8 @@ constexpr int kCouldNotChangeUser = -1;
 
 absl::StatusOr<std::unique_ptr<Command>> Command::Fork(const std::vector<std::string>& arguments,
                                                        const sigset_t& signal_mask,
-                                                       const std::optional<InvokingUser>& user) {
+                                                       const std::optional<InvokingUser>& user,
+                                                       const Variables& variables) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
     return ErrnoError("cannot start the command");
@@ -51,6 +53,7 @@ absl::StatusOr<std::unique_ptr<Command>> Command::Fork(const std::vector<std::st
   if (pid < 0) return ErrnoError("cannot start the command");
   if (pid == 0) {
     ours.Close();
+    for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
     RunChild(theirs.get(), arguments, signal_mask, user);
   }
   signal(SIGCHLD, SIG_DFL);  // Were it ignored, the kernel would discard the exit status.

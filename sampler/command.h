@@ -15,6 +15,9 @@
 
 namespace unspool {
 
+// Names and values for an environment.
+using Variables = std::vector<std::pair<std::string, std::string>>;
+
 // The program that we were put before, as our child. It is forked before we change anything about
 // our own process, and held until the samplers are ready, so it starts as it would have without
 // us. If we end while it is held, it never runs.
@@ -28,7 +31,8 @@ class Command {
   // `signal_mask` is the one to run with. Call it while we have one thread.
   static absl::StatusOr<std::unique_ptr<Command>> Fork(const std::vector<std::string>& arguments,
                                                        const sigset_t& signal_mask,
-                                                       const std::optional<InvokingUser>& user);
+                                                       const std::optional<InvokingUser>& user,
+                                                       const Variables& variables = {});
   ~Command();
 
   pid_t pid() const { return pid_; }

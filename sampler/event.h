@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "sampler/heap/events.h"
 #include "sampler/stack_copy.h"
 #include "sampler/wall/events.h"
 
@@ -74,7 +75,8 @@ struct Event {
   pid_t pid = 0;  // Both in our PID namespace.
   pid_t tid = 0;
   std::variant<GapEvent, SampleEvent, Mapping, ForkEvent, ExecEvent, RenameEvent, ExitEvent,
-               NoticeEvent, SwitchEvent, BlockedEvent, ResumedEvent, ChargeEvent>
+               NoticeEvent, SwitchEvent, BlockedEvent, ResumedEvent, ChargeEvent, AllocationEvent,
+               FreeEvent, NewHeapEvent, FlightRecordingEvent>
       what;
 };
 

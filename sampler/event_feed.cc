@@ -3,11 +3,15 @@
 #include <algorithm>
 
 #include "base/status_macros.h"
+#include "sampler/heap/heap_feed.h"
 #include "sampler/machine.h"
 #include "sampler/samplers.h"
 #include "sampler/wall/wall_source.h"
 
 namespace unspool {
+
+EventFeed::EventFeed(Duration period) : period_(period) {}
+EventFeed::~EventFeed() = default;
 
 absl::StatusOr<std::unique_ptr<EventFeed>> EventFeed::Open(std::string_view sampler,
                                                            const SamplingPlan& plan) {
@@ -22,6 +26,8 @@ absl::StatusOr<std::unique_ptr<EventFeed>> EventFeed::Open(std::string_view samp
   ASSIGN_OR_RETURN(feed->source_,
                    plan.wall ? OpenWallSource(plan, feed->queue_, open) : open(feed->queue_));
   for (const int fd : feed->source_->descriptors()) feed->WakeOn(fd);
+  if (plan.heap)
+    feed->heap_ = std::make_unique<HeapFeed>(plan, feed->source_->traits(), feed->queue_);
   return feed;
 }
 
@@ -35,6 +41,7 @@ LostSamples EventFeed::lost() const {
 void EventFeed::Start() {
   start_ = Clock::now();
   source_->Start();
+  if (heap_ != nullptr) heap_->Start();
 }
 
 void EventFeed::Pump(Time deadline) {
@@ -57,13 +64,18 @@ void EventFeed::Pump(Time deadline) {
 
 void EventFeed::Drain() {
   source_->Drain();
-  const LostSamples lost = source_->lost();
+  LostSamples lost = source_->lost();
+  if (heap_ != nullptr) {
+    heap_->Drain();
+    lost.ring_full += heap_->lost();
+  }
   const std::lock_guard lock(mutex_);
   lost_ = lost;
 }
 
 void EventFeed::Stop() {
   source_->Stop();
+  if (heap_ != nullptr) heap_->Stop();
   Drain();
   queue_.Close();
 }

@@ -13,6 +13,8 @@
 
 namespace unspool {
 
+class HeapFeed;
+
 // An event source, and the queue that it fills. One thread empties the kernel's rings, by calling
 // Pump() again and again between Start() and Stop(). Another takes the events from the queue.
 class EventFeed {
@@ -20,6 +22,8 @@ class EventFeed {
   // `sampler` is a name, or "auto".
   static absl::StatusOr<std::unique_ptr<EventFeed>> Open(std::string_view sampler,
                                                          const SamplingPlan& plan);
+
+  ~EventFeed();
 
   EventSource& source() { return *source_; }
   EventQueue& queue() { return queue_; }
@@ -35,12 +39,13 @@ class EventFeed {
   void Stop();
 
  private:
-  explicit EventFeed(Duration period) : period_(period) {}
+  explicit EventFeed(Duration period);
   void Drain();
 
   const Duration period_;
   EventQueue queue_;
   std::unique_ptr<EventSource> source_;
+  std::unique_ptr<HeapFeed> heap_;  // With --heap.
   std::vector<pollfd> watched_;
   Time start_;
   mutable std::mutex mutex_;

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/memory_reader.h"
 #include "base/status_macros.h"
+#include "sampler/heap/heap_shim.h"
 #include "sampler/procfs.h"
 
 namespace unspool {
@@ -71,6 +72,12 @@ bool IsSameFile(const std::string& one, const std::string& other) {
 }  // namespace
 
 ElfFile::Opened OpenMappedBinary(const Mapping& mapping, const MappingOwner& owner) {
+  // It has no path, and a brief process may be gone by now.
+  if (WithoutDeletedMark(mapping.path) == kHeapShimPath) {
+    ElfFile::Opened shim = ElfFile::FromBytes({HeapShimImage().begin(), HeapShimImage().end()});
+    if (shim.ok() && (mapping.build_id.empty() || mapping.build_id == (*shim)->build_id()))
+      return shim;
+  }
   const std::string range =
       absl::StrFormat("map_files/%x-%x", mapping.range.start.value(), mapping.range.end.value());
   const std::pair<std::string, bool> ways[] = {

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "sampler/heap/jvm/flight_samples.h"
+#include "sampler/heap/return_addresses.h"
 #include "sampler/refusals.h"
 
 namespace unspool {
@@ -53,6 +55,10 @@ Pipeline::Pipeline(const SamplingPlan& plan, Time start, Profile& profile, Symbo
   profile.default_type = cpu_type_;
   profile.origin.period = period_.count();
   if (plan.wall) charges_.emplace(builder_, source.traits().times_waits);
+  if (plan.heap) {
+    blocks_.emplace(profile);
+    profile.origin.period = 0;  // The distance between samples varies.
+  }
   if (plan.extra_counter) {
     extra_type_ =
         profile.AddType({plan.extra_counter->name, std::string(plan.extra_counter->unit())});
@@ -70,9 +76,50 @@ void Pipeline::Process(const Event& event) {
     ProcessCharge(event, *charge);
   } else if (const auto* notice = std::get_if<NoticeEvent>(&event.what)) {
     log_.Notice(notice->text);
-  } else {
+  } else if (!blocks_ || !ProcessHeapEvent(event)) {
     processes_.Apply(event);
   }
+}
+
+void Pipeline::Finish() {
+  if (blocks_) blocks_->Finish();
+}
+
+int64_t Pipeline::TimeOf(const Event& event) const {
+  return std::max(event.time - start_, Duration()).count();
+}
+
+bool Pipeline::ProcessHeapEvent(const Event& event) {
+  if (const auto* allocation = std::get_if<AllocationEvent>(&event.what)) {
+    ProcessAllocation(event, *allocation);
+  } else if (const auto* freed = std::get_if<FreeEvent>(&event.what)) {
+    blocks_->Free(event.pid, freed->address, TimeOf(event));
+  } else if (std::holds_alternative<NewHeapEvent>(event.what)) {
+    blocks_->Exec(event.pid, TimeOf(event));
+  } else if (const auto* recording = std::get_if<FlightRecordingEvent>(&event.what)) {
+    const absl::Status status = AddFlightSamples(event.pid, *recording, blocks_->types(), builder_);
+    if (!status.ok())
+      log_.Notice(absl::StrFormat("part of what JFR wrote cannot be read: %s", status.message()));
+  } else if (std::holds_alternative<ExitEvent>(event.what)) {
+    processes_.Apply(event);
+    if (processes_.HasEnded(event.pid)) blocks_->Exit(event.pid, TimeOf(event));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Pipeline::ProcessAllocation(const Event& event, const AllocationEvent& allocation) {
+  KnownProcess& process = processes_.ProcessOf(event);
+  StackEnd end = CheckReturnAddresses(allocation.return_addresses, process.code, frames_);
+  if (end == StackEnd::kUnknownCode && processes_.TryReload(process, event)) {
+    end = CheckReturnAddresses(allocation.return_addresses, process.code, frames_);
+  }
+  blocks_->Allocate(event.pid, allocation,
+                    {.stack = Intern(event, SampleEvent(), process, end),
+                     .thread = ThreadRow(event, process),
+                     .time = TimeOf(event),
+                     .end = end});
 }
 
 void Pipeline::ProcessSample(const Event& event, const SampleEvent& sample) {
@@ -89,12 +136,11 @@ void Pipeline::ProcessSample(const Event& event, const SampleEvent& sample) {
     latest = {{{event.time, stack, end}, latest[0]}};
   }
   if (sample.weight == 0) return;
-  const size_t row =
-      profile_.samples.Add({.stack = stack,
-                            .thread = ThreadRow(event, process),
-                            .labels = Labels(process, {ThreadState::kRunning}),
-                            .time = std::max(event.time - start_, Duration()).count(),
-                            .end = end});
+  const size_t row = profile_.samples.Add({.stack = stack,
+                                           .thread = ThreadRow(event, process),
+                                           .labels = Labels(process, {ThreadState::kRunning}),
+                                           .time = TimeOf(event),
+                                           .end = end});
   auto& values = profile_.samples.values;
   if (sample.of_extra_counter) {
     values[extra_type_][row] = sample.weight;

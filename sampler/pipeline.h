@@ -5,6 +5,7 @@
 
 #include "formats/profile_builder.h"
 #include "sampler/event_source.h"
+#include "sampler/heap/live_blocks.h"
 #include "sampler/process_labeler.h"
 #include "sampler/process_table.h"
 #include "sampler/recording_log.h"
@@ -22,6 +23,8 @@ class Pipeline {
            EventSource& source, ProcessLabeler* labeler = nullptr);
 
   void Process(const Event& event);
+  // After the last event.
+  void Finish();
   void FoldGlue(FrameNames& names) const { interner_.FoldGlue(names); }
   void ForgetEnded(Time now) { processes_.ForgetEnded(now); }
 
@@ -35,6 +38,10 @@ class Pipeline {
  private:
   void ProcessSample(const Event& event, const SampleEvent& sample);
   void ProcessCharge(const Event& event, const ChargeEvent& charge);
+  // Returns whether the event was only for --heap.
+  bool ProcessHeapEvent(const Event& event);
+  void ProcessAllocation(const Event& event, const AllocationEvent& allocation);
+  int64_t TimeOf(const Event& event) const;
   StackEnd WalkUserStack(const Event& event, const SampleEvent& sample, KnownProcess& process);
   UnwindResult Unwind(const Event& event, const SampleEvent& sample, KnownProcess& process);
   void NoteClosedMemory(const Event& event, KnownProcess& process);
@@ -54,7 +61,8 @@ class Pipeline {
   TypeId cpu_type_;
   TypeId extra_type_;
   ProfileBuilder builder_;
-  std::optional<Charges> charges_;  // With --wall.
+  std::optional<Charges> charges_;    // With --wall.
+  std::optional<LiveBlocks> blocks_;  // With --heap.
   RecordingLog log_{builder_};
   Binaries binaries_{log_};
   ProcessTable processes_{binaries_, source_};

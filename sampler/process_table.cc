@@ -196,6 +196,11 @@ void ProcessTable::On(const Event& event, const GapEvent& /*gap*/) {
   }
 }
 
+bool ProcessTable::HasEnded(pid_t pid) const {
+  const auto found = processes_.find(pid);
+  return found != processes_.end() && found->second.ended.has_value();
+}
+
 void ProcessTable::ForgetEnded(Time now) {
   absl::erase_if(processes_, [&](auto& entry) {
     KnownProcess& process = entry.second;

@@ -80,6 +80,7 @@ class ProcessTable {
   // Reads its mappings again, unless that was done a moment ago. Returns whether it did.
   bool TryReload(KnownProcess& process, const Event& event);
 
+  bool HasEnded(pid_t pid) const;
   // An ended process is kept a while, since its last samples can come after its exit.
   void ForgetEnded(Time now);
 

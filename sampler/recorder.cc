@@ -78,6 +78,7 @@ void Recorder::RunPipeline() {
       next_chunk = now + kChunkInterval;
     }
   }
+  pipeline_->Finish();
   flush(Clock::now());
 }
 

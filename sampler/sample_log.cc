@@ -15,6 +15,7 @@ void SampleLog::Flush(Profile& profile) {
   if (spool_ && spool_status_.ok()) spool_status_ = spool_->Append(profile);
   Samples& samples = profile.samples;
   kept_.values.resize(profile.types.size());
+  for (std::vector<int64_t>& column : kept_.values) column.resize(kept_.size());  // A new type's.
   for (size_t i = 0; i < samples.size(); ++i) {
     SampleRow row = samples.Row(i);
     size_t position = kept_.size();

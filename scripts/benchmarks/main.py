@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 
+import heap
 import java
 import naming
 import python_cost
@@ -29,6 +30,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "wall": waiting.measure_switching,
     "wall-idle": waiting.measure_idling,
     "soak": soak.soak,
+    "heap": heap.compare_with_heaptrack,
     "read": reading.measure_growth,
     "read-pprof": reading.compare_with_pprof,
     "viewer": viewer.compare_with_speedscope,

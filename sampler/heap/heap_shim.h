@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "base/unique_fd.h"
+#include "sampler/command.h"
+
+struct heap_ring;
+
+namespace unspool {
+
+inline constexpr uint64_t kUsualHeapInterval = 512 << 10;
+
+// As the kernel names its mappings.
+inline constexpr std::string_view kHeapShimPath = "/memfd:unspool-heap.so";
+std::span<const uint8_t> HeapShimImage();
+
+// Refuses a command that could not load the shim.
+absl::Status CheckTakesShim(const std::string& command);
+
+// Offers the shim and its ring to a command, and to whatever that starts. Both are in memory, and
+// are opened through /proc from a keeper: a child that only holds them, and ends when we do. Our
+// own descriptors would be closed to the command when we have privileges that it lacks.
+class HeapShim {
+ public:
+  // `interval` is the mean number of bytes between samples. Call it while we have one thread.
+  static absl::StatusOr<std::unique_ptr<HeapShim>> Offer(uint64_t interval,
+                                                         const std::optional<InvokingUser>& user);
+  ~HeapShim();
+
+  // What the command needs in its environment.
+  Variables variables() const;
+  // The profiled programs can write to all of it.
+  heap_ring& ring() { return *ring_; }
+
+ private:
+  explicit HeapShim(heap_ring* ring) : ring_(ring) {}
+
+  heap_ring* const ring_;
+  pid_t keeper_ = 0;
+  UniqueFd lifeline_;
+};
+
+}  // namespace unspool

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "sampler/event.h"
+
+struct heap_ring;
+
+namespace unspool {
+
+// Turns the shim's records into events. It trusts nothing in the ring, which a profiled program can
+// overwrite.
+class HeapRingReader {
+ public:
+  explicit HeapRingReader(heap_ring& ring) : ring_(ring) {}
+
+  void Drain(std::vector<Event>& events);
+  int64_t allocation_count() const { return allocation_count_; }
+
+ private:
+  void Decode(std::vector<Event>& events);
+
+  heap_ring& ring_;
+  uint64_t tail_ = 0;
+  int64_t allocation_count_ = 0;
+  std::vector<uint64_t> record_;
+};
+
+}  // namespace unspool

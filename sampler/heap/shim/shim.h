@@ -1,0 +1,71 @@
+// What the shim's files share. It lives in someone else's process: it keeps no descriptor, starts
+// no thread, handles no signal, and needs only libc.
+#pragma once
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "sampler/heap/ring.h"
+
+#pragma GCC visibility push(hidden)
+
+#define EXPORT __attribute__((visibility("default")))
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define ADD(place, amount) __atomic_fetch_add(&(place), amount, __ATOMIC_SEQ_CST)
+
+// The definition that ours hides, looked up at first use.
+#define NEXT(name)                                                         \
+  ({                                                                       \
+    static __typeof__(&name) next;                                         \
+    if (UNLIKELY(!next)) next = (__typeof__(next))dlsym(RTLD_NEXT, #name); \
+    next;                                                                  \
+  })
+
+// session.c
+extern struct heap_ring* ring;  // Null in a process that is not profiled.
+extern const char* shim_path;
+// Set while a thread runs our slow paths, whose own allocations do not count.
+extern THREAD_LOCAL bool is_busy;
+bool is_recording(void);
+int64_t now(void);
+// Fills in the record's length, process, thread and time. Returns whether there was room.
+bool send_record(struct heap_record record, const void* body, size_t body_bytes);
+
+// sampling.c
+enum { kBucketBits = 16 };
+extern THREAD_LOCAL uint64_t bytes_to_sample;
+// How many live sampled blocks hash to each bucket. Nearly every free stops at a zero here.
+extern uint8_t bucket_counts[1 << kBucketBits];
+void sample_block(void* block, size_t size, void* caller);
+void release_block(void* block);
+void restart_sampling(void);
+
+static inline size_t bucket_of(const void* block) {
+  return (uintptr_t)block * 0x9e3779b97f4a7c15u >> (64 - kBucketBits);
+}
+
+static inline __attribute__((always_inline)) void* note_allocation(void* block, size_t size) {
+  if (UNLIKELY(__builtin_sub_overflow(bytes_to_sample, size, &bytes_to_sample))) {
+    sample_block(block, size, __builtin_return_address(0));
+  }
+  return block;
+}
+
+// Call it first: once the block is free, another thread may be given its address.
+static inline void note_free(void* block) {
+  if (UNLIKELY(LOAD(bucket_counts[bucket_of(block)]))) release_block(block);
+}
+
+// stacks.c
+bool load_unwinder(void);
+void check_unwinder_after_fork(void);
+// Sends the record with the calling thread's stack, or else with `caller` alone.
+bool send_with_stack(struct heap_record record, void* caller);
+
+// exec.c
+void find_exec_functions(void);
+
+#pragma GCC visibility pop

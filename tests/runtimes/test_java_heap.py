@@ -1,0 +1,87 @@
+"""--heap on the JDK that $UNSPOOL_JAVA_HOME names, or else on that of javac."""
+
+import functools
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from support.harness import TESTS, shell, unspool_json
+from support.recording import (Recorded, identity_for, open_folder, record, recorder, running,
+                               shared_folder)
+
+JDK = Path(os.environ.get("UNSPOOL_JAVA_HOME") or Path(shutil.which("javac")).resolve().parents[1])
+
+
+@pytest.fixture
+def folder():
+    before = leftovers()
+    with open_folder() as path:
+        yield path
+    assert leftovers() <= before
+
+
+def leftovers():
+    return set(Path("/tmp").glob("unspool-*.jfr"))
+
+
+@functools.cache
+def shop_classes():
+    shell(f"{JDK}/bin/javac -d shop {TESTS}/sampler/heap/Shop.java", shared_folder().name)
+    return Path(shared_folder().name, "shop")
+
+
+def shop(*flags):
+    return [JDK / "bin/java", "-Xmx600m", "-Xmn32m", *flags, "-cp", shop_classes(), "Shop"]
+
+
+def total(path, kind, *query):
+    return unspool_json("top", path, "--type", kind, *query)["total"]
+
+
+def assert_faults_found(recorded, truth):
+    allocated, kept = map(int, truth.split())
+    path = recorded.path
+    assert total(path, "alloc_space", "--focus", r"Shop\.main") == pytest.approx(allocated, rel=0.1)
+    assert total(path, "alloc_objects", "--focus", r"Shop\.re") == pytest.approx(allocated / 1024, rel=0.1)
+    leaked = total(path, "inuse_space", "--label", "class=long[]", "--focus", r"Shop\.remember")
+    assert kept / 2 < leaked < kept * 2
+    assert total(path, "inuse_space", "--focus", r"Shop\.render") < leaked / 4
+    assert total(path, "monitor_time", "--label", "class=Shop$Till", "--focus", r"Shop\.pay") > 1e7
+    assert "Shop.remember" in recorded.stderr.partition("stayed alive")[2]
+
+
+def test_launched_by_a_script(folder):
+    recorded = record(folder, "perf", "-F", 99, "--heap", "sh", "-c", '"$@"; true', "sh", *shop(), input="")
+    ready, truth = recorded.stdout.splitlines()
+    assert_faults_found(recorded, truth)
+
+
+@pytest.mark.parametrize("sampler, flag", [("perf", "-XX:-UsePerfData"), ("bpf", "-XX:+UseSerialGC")])
+def test_attached(folder, sampler, flag):
+    identity_for(sampler, folder)
+    with running(shop(flag), **identity_for("perf", folder)) as jvm:
+        assert jvm.stdout.readline() == "ready\n"
+        with recorder(folder, sampler, "-F", 99, "--heap", "-p", jvm.pid) as process:
+            truth = jvm.stdout.readline()
+            process.send_signal(signal.SIGINT)
+            summary = process.communicate(timeout=60)[1]
+        assert jvm.communicate("\n", timeout=60) == ("", "") and jvm.returncode == 0
+    assert_faults_found(Recorded(folder / "out.spool", summary), truth)
+
+
+@pytest.mark.parametrize("flags, reason", [
+    (["-XX:+DisableAttachMechanism"], "without -XX:+DisableAttachMechanism"),
+    (["-XX:+DisableAttachMechanism", "-XX:-UsePerfData"], "without -XX:+DisableAttachMechanism"),
+    (["@options", "-XX:-UsePerfData"], "could not be read"),
+    (["-Xrs"], "without -Xrs"),
+])
+def test_a_jvm_that_cannot_take_the_signal_gets_none(folder, flags, reason):
+    (folder / "options").write_text("-XX:+DisableAttachMechanism")
+    with running([*shop(*flags), "idle"], cwd=folder, **identity_for("perf", folder)) as jvm:
+        assert jvm.stdout.readline() == "ready\n"
+        Path(f"/tmp/.java_pid{jvm.pid}").unlink(missing_ok=True)  # With -Xrs it listens at once.
+        assert reason in record(folder, "perf", "--heap", "-p", jvm.pid, "-d", "300ms").stderr
+        assert jvm.communicate("\n", timeout=60) == ("", "") and jvm.returncode == 0

@@ -1,0 +1,145 @@
+// Allocates known amounts by every way that libc offers. `allocator MODE` picks a scene.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define APART __attribute__((noipa))
+#define GIB (1L << 30)
+
+APART static void* seen(void* block) {
+  if (!block) abort();
+  return block;
+}
+
+APART static void* aligned_by_posix(size_t size) {
+  void* block;
+  return posix_memalign(&block, 64, size) == 0 ? seen(block) : NULL;
+}
+
+// Each allocates 1 GiB in blocks of `size`, and frees them.
+#define CHURN(name, size, call)                                    \
+  APART static void* name(void* unused) {                          \
+    for (long done = 0; done < GIB; done += size) free(seen(call)); \
+    return unused;                                                 \
+  }
+CHURN(by_malloc, 256, malloc(256))
+CHURN(by_calloc, 4096, calloc(64, 64))
+CHURN(by_realloc, 8192, realloc(seen(malloc(2048)), 6144))
+CHURN(by_reallocarray, 4096, reallocarray(NULL, 64, 64))
+CHURN(by_aligned_alloc, 4096, aligned_alloc(64, 4096))
+CHURN(by_memalign, 4096, memalign(64, 4096))
+CHURN(by_posix_memalign, 4096, aligned_by_posix(4096))
+CHURN(near_the_interval, 1 << 19, malloc(1 << 19))
+CHURN(above_the_interval, 1 << 24, malloc(1 << 24))
+
+// 1 GiB, of which little is touched.
+static void* kept[1 << 13];
+APART static void keep(void) {
+  for (int i = 0; i < 1 << 13; ++i) kept[i] = seen(malloc(1 << 17));
+}
+
+APART static void* free_kept(void* unused) {
+  for (int i = 0; i < 1 << 13; ++i) free(kept[i]);
+  return unused;
+}
+
+static void in_threads(void* (*work)(void*), int count) {
+  pthread_t threads[count];
+  for (int i = 0; i < count; ++i) pthread_create(&threads[i], NULL, work, NULL);
+  for (int i = 0; i < count; ++i) pthread_join(threads[i], NULL);
+}
+
+static volatile int is_over;
+static void* churn_until_over(void* unused) {
+  while (!is_over) free(seen(malloc(100000)));
+  return unused;
+}
+
+APART static void in_child(void) { seen(malloc(64 << 20)); }
+
+// Forks while another thread is mostly inside the shim.
+static void fork_often(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, churn_until_over, NULL);
+  for (int i = 0; i < 100; ++i) {
+    if (fork() == 0) {
+      in_child();
+      _exit(0);
+    }
+    int status;
+    if (wait(&status) < 0 || status != 0) abort();
+  }
+  is_over = 1;
+  pthread_join(thread, NULL);
+}
+
+APART static void* descend(int depth) { return seen(depth ? descend(depth - 1) : malloc(64 << 20)); }
+APART static void in_handler(int number) { seen(malloc((64 << 20) + number)); }
+
+// As a daemon does. Its files must get the lowest numbers, and hold only what it wrote.
+static void reuse_descriptors(void) {
+  if (open("/dev/null", O_RDONLY) != 3) abort();
+  closefrom(3);
+  const int ends[] = {open("one", O_RDWR | O_CREAT, 0600), open("two", O_RDWR | O_CREAT, 0600)};
+  descend(3);
+  by_calloc(NULL);
+  for (int i = 0; i < 2; ++i) {
+    if (ends[i] != 3 + i || lseek(ends[i], 0, SEEK_END) != 0) abort();
+  }
+}
+
+static void use_plugins(char** paths) {
+  for (; *paths; ++paths) {
+    void* plugin = seen(dlopen(*paths, RTLD_NOW));
+    ((void (*)(void))seen(dlsym(plugin, "run")))();
+    dlclose(plugin);
+  }
+}
+
+int main(int count, char** words) {
+  const char* mode = count > 1 ? words[1] : "";
+  if (!strcmp(mode, "family")) {
+    void* (*const ways[])(void*) = {by_malloc,         by_calloc,         by_realloc,
+                                    by_reallocarray,   by_aligned_alloc,  by_memalign,
+                                    by_posix_memalign, near_the_interval, above_the_interval};
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; ++i) ways[i](NULL);
+    keep();
+  } else if (!strcmp(mode, "threads")) {
+    keep();
+    in_threads(by_calloc, 4);
+    in_threads(free_kept, 1);
+  } else if (!strcmp(mode, "flood")) {
+    for (int i = 0; i < 2000; ++i) near_the_interval(NULL);
+  } else if (!strcmp(mode, "fork")) {
+    fork_often();
+  } else if (!strcmp(mode, "exec")) {
+    keep();
+    execl(words[0], words[0], "odd", NULL);
+    return 1;
+  } else if (!strcmp(mode, "odd")) {
+    descend(3000);
+    signal(SIGUSR1, in_handler);
+    raise(SIGUSR1);
+  } else if (!strcmp(mode, "descriptors")) {
+    reuse_descriptors();
+  } else if (!strcmp(mode, "plugins")) {
+    use_plugins(words + 2);
+  } else if (!strcmp(mode, "outlive")) {
+    puts("ready");
+    fflush(stdout);
+    getchar();
+    for (int i = 0; i < 2000; ++i) near_the_interval(NULL);
+    if (system("echo by system") != 0) abort();
+    execlp("echo", "echo", "by exec", NULL);
+    return 1;
+  }
+  return 0;
+}

@@ -1,0 +1,203 @@
+"""--heap on native programs whose allocations are known."""
+
+import functools
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.harness import TESTS, shell, unspool, unspool_json
+from support.recording import (NOBODY, each_sampler, needs_root, open_folder, program, record,
+                               recorder, require, running, shared_folder, wait_until)
+
+SOURCES = TESTS / "sampler" / "heap"
+JEMALLOC = "/usr/lib/x86_64-linux-gnu/libjemalloc.so.2"
+MIB = 1 << 20
+GIB = 1 << 30
+OBJECTS_IN_GIB = {
+    "by_malloc": GIB // 256, "by_calloc": GIB // 4096, "by_realloc": GIB // 4096,
+    "by_reallocarray": GIB // 4096, "by_aligned_alloc": GIB // 4096, "by_memalign": GIB // 4096,
+    "by_posix_memalign": GIB // 4096, "near_the_interval": 2048, "above_the_interval": 64,
+    "keep": 8192,
+}
+
+
+@pytest.fixture
+def folder():
+    with open_folder() as path:
+        yield path
+
+
+@functools.cache
+def built(name, command):
+    path = Path(shared_folder().name, name)
+    shell(f"{command} -o {path}", SOURCES)
+    return path
+
+
+def server():
+    return built("server", "g++ -O2 -g server.cc")
+
+
+def totals(path, kind, *query):
+    """By function, and for "" in all."""
+    top = unspool_json("top", path, "--type", kind, "-n", 10000, *query)
+    return {"": top["total"]} | {re.sub(r"\(.*", "", f["name"]): f["total"] for f in top["functions"]}
+
+
+def near(truth):
+    """A GiB is some 2,000 samples, so this is over four standard deviations."""
+    return pytest.approx(truth, rel=0.1)
+
+
+def preloading(library, folder):
+    return {"env": os.environ | {"LD_PRELOAD": str(library), "HOME": str(folder)}}
+
+
+@each_sampler
+def test_each_way_to_allocate_is_counted_once(folder, sampler):
+    recorded = record(folder, sampler, "--heap", program("allocator"), "family")
+    space, objects = (totals(recorded.path, kind) for kind in ["alloc_space", "alloc_objects"])
+    for name, count in OBJECTS_IN_GIB.items():
+        assert (space[name], objects[name]) == (near(GIB), near(count)), name
+    alive = totals(recorded.path, "inuse_space")
+    assert alive[""] == alive["keep"] == space["keep"]
+    assert totals(recorded.path, "inuse_objects")[""] == objects["keep"]
+    recorded.assert_all("allocator", r"^allocator;_start;.*;main;\w+")
+    assert re.search(r"100% whole stacks, 0 lost.*stayed alive, most of it from\n.* keep\n",
+                     recorded.stderr, re.S)
+
+
+@pytest.mark.parametrize("allocator", ["", JEMALLOC])
+def test_finds_a_leak_in_a_server(folder, allocator):
+    recorded = record(folder, "perf", "--heap", server(), **preloading(allocator, folder))
+    space, alive = (totals(recorded.path, kind) for kind in ["alloc_space", "inuse_space"])
+    assert alive["OpenSession"] == near(int(recorded.stdout))
+    assert alive["OpenSession"] > 0.99 * alive[""]
+    assert (space["OpenSession"], space["RenderPages"]) == (near(4 * GIB), near(2 * GIB))
+    assert not any("operator new" in name for name in space)
+    assert re.search(r"most of it from\n.* OpenSession", recorded.stderr)
+    if allocator:
+        assert any("jemalloc" in name for name in totals(recorded.path, "cpu", "--by", "module"))
+
+
+def test_rust(folder):
+    recorded = record(folder, "perf", "--heap", built("buffers", "rustc -g buffers.rs"))
+    assert totals(recorded.path, "alloc_space")["buffers::scratch"] == near(GIB)
+    alive = totals(recorded.path, "inuse_space")
+    assert alive["buffers::forgotten"] == near(GIB) and "buffers::scratch" not in alive
+
+
+def test_threads_free_each_others_blocks(folder):
+    recorded = record(folder, "perf", "--heap", program("allocator"), "threads")
+    assert totals(recorded.path, "alloc_space")["by_calloc"] == near(4 * GIB)
+    assert totals(recorded.path, "inuse_space")[""] < 4 * MIB
+    recorded.assert_all("by_calloc", r"^allocator;\w*clone3?;start_thread;by_calloc")
+
+
+def test_a_flood_is_sampled_less_often_and_without_bias(folder):
+    recorded = record(folder, "perf", "--heap", program("allocator"), "flood")
+    assert recorded.info["lost"] == 0
+    assert totals(recorded.path, "alloc_space")[""] == near(2000 * GIB)
+
+
+def test_forked_children_are_recorded_and_never_hang(folder):
+    recorded = record(folder, "perf", "--heap", program("allocator"), "fork")
+    assert totals(recorded.path, "inuse_space")["in_child"] == near(100 * 64 * MIB)
+
+
+@each_sampler
+def test_exec_drops_the_heap_and_odd_stacks_are_whole(folder, sampler):
+    recorded = record(folder, sampler, "--heap", "sh", "-c", f"{program('allocator')} exec; true")
+    assert totals(recorded.path, "alloc_space")["keep"] == near(GIB)
+    alive = recorded.collapsed("--type", "inuse_space")
+    large = sorted((stack for stack, size in alive.items() if size >= 64 * MIB), key=len)
+    assert len(large) == 2 and not any("keep" in stack for stack in alive)
+    assert re.fullmatch(r"allocator;_start;.*;main;.*raise;.*;in_handler", large[0])
+    assert re.fullmatch(r"allocator;_start;.*;main(;descend){3001}", large[1])
+
+
+def test_plugins_that_replace_one_another_keep_their_names_and_exceptions(folder):
+    plugins = [built(f"{name}.so", f"g++ -O2 -shared -fPIC -DLEAK={name} -DFRAME={size} plugin.cc")
+               for name, size in [("first", 200), ("other", 600)]]
+    recorded = record(folder, "perf", "--heap", program("allocator"), "plugins", *plugins)
+    for name in ["first", "other"]:
+        assert recorded.count(f"^allocator;_start;.*;main;run;{name}") == 64 * MIB
+
+
+def test_the_programs_descriptors_are_its_own(folder):
+    recorded = record(folder, "perf", "--heap", program("allocator"), "descriptors")
+    assert recorded.count("^allocator;_start;.*;by_calloc") == near(GIB)
+
+
+def test_address_sanitizer_still_runs(folder):
+    recorded = record(folder, "perf", "--heap", program("allocator", "-fsanitize=address"), "odd",
+                      env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert recorded.count("in_handler") >= 64 * MIB
+
+
+@pytest.mark.parametrize("ending", ["killed", "over"])
+def test_the_program_outlives_the_recording(folder, ending):
+    options = ["-q", "--heap", *(["-d", "200ms", "-o", "out.folded"] if ending == "over" else [])]
+    with recorder(folder, "perf", *options, program("allocator"), "outlive") as process:
+        assert process.stdout.readline() == "ready\n"
+        if ending == "killed":
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+            process.kill()
+            wait_until(lambda: not os.path.exists(f"/proc/{children.split()[0]}/fd/3"))
+        else:
+            wait_until((folder / "out.folded").exists)
+        assert process.communicate("\n", timeout=60) == ("by system\nby exec\n", "")
+    assert {path.name for path in folder.iterdir()} <= {"out.spool", "out.folded", ".cache"}
+
+
+def test_children_that_cannot_load_the_shim_run_in_silence(folder):
+    (folder / "hello.c").write_text('#include <stdio.h>\nint main() { puts("hello"); }')
+    shell("gcc -m32 hello.c -o narrow && musl-gcc hello.c -o musl", folder)
+    recorded = record(folder, "perf", "-q", "--heap", "sh", "-c", "./narrow; ./musl")
+    assert (recorded.stdout, recorded.stderr) == ("hello\nhello\n", "")
+
+
+@needs_root
+def test_under_sudo_and_after_a_change_of_user(folder):
+    require("bpf")
+    sudo = os.environ | {"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
+    assert record(folder, "bpf", "--heap", program("allocator"), "odd", env=sudo).count("descend")
+    ran = record(folder, "bpf", "-q", "--heap", "setpriv", f"--reuid={NOBODY}", "echo", "hello")
+    assert (ran.stdout, ran.stderr) == ("hello\n", "")
+
+
+def test_refusals_name_their_cause(folder):
+    def refusal(*arguments):
+        return unspool("record", "--heap", *arguments, cwd=folder, status=125).stderr
+
+    assert "statically linked" in refusal(program("allocator", "-static"))
+    assert "1K to 1G" in refusal("--heap-interval", "2G", "true")
+    with running([shutil.copy("/bin/cat", folder / "java")]) as impostor:
+        assert "unspool --heap COMMAND" in refusal("-p", impostor.pid)
+        assert impostor.communicate("alive") == ("alive", "")
+
+
+def test_a_small_program_needs_a_small_interval(folder):
+    assert "--heap-interval" in record(folder, "perf", "--heap", "true").stderr
+    recorded = record(folder, "perf", "--heap", "--heap-interval", "1K", "ls", "-l", "/usr/bin")
+    assert len(recorded.stacks) > 3 and recorded.count(r"^ls;.*opendir.*") >= 32 << 10
+
+
+def test_every_output_and_query_agrees(folder):
+    outputs = ["heap.pb.gz", "heap.folded", "heap.speedscope.json", "heap.svg", "heap.html"]
+    options = [word for name in outputs for word in ["-o", name]]
+    path = record(folder, "perf", "--heap", "--wall", *options, server()).path
+    space, alive = (totals(path, kind) for kind in ["alloc_space", "inuse_space"])
+    assert totals(folder / "heap.pb.gz", "inuse_space")["OpenSession"] == alive["OpenSession"]
+    for name in outputs[:3]:
+        assert unspool_json("top", folder / name)["total"] == space[""], name
+    assert "OpenSession" in (folder / "heap.svg").read_text()
+    assert totals(path, "freed_space")[""] == space[""]
+    assert totals(path, "alloc_space", "--focus", "RenderPages")[""] == space["RenderPages"]
+    middle = f"{unspool_json('info', path)['duration_ns'] // 2000}us"
+    halves = [totals(path, "inuse_space", edge, middle)[""] for edge in ["--to", "--from"]]
+    assert sum(halves) == alive[""]
+    unspool("diff", path, folder / "heap.pb.gz", "--type", "inuse_space", "--fail-above", 1)
