@@ -1,128 +1,137 @@
 // The malloc family, new and delete. Each passes the call to whichever allocator comes next.
+#include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
 
 #include "sampler/heap/shim/shim.h"
 
-EXPORT void* malloc(size_t size) { return note_allocation(NEXT(malloc)(size), size); }
+// clang-format off
+#define FAMILY(each) \
+  each(malloc) each(calloc) each(realloc) each(aligned_alloc) each(memalign) each(valloc) \
+  each(pvalloc) each(posix_memalign) each(free)
 
-EXPORT void* calloc(size_t count, size_t size) {
-  // Before glibc 2.34 dlsym() calls this, and does without if it fails.
-  static __typeof__(&calloc) next;
+// By their mangled names. After the first, their arguments are sizes, alignments and tags. All
+// travel in registers, so one signature passes on any of them.
+#define FORMS(new, aligned_new, delete, make, drop) \
+  new(make) new(make##RKSt9nothrow_t) \
+  aligned_new(make##St11align_val_t) aligned_new(make##St11align_val_tRKSt9nothrow_t) \
+  delete(drop) delete(drop##m) delete(drop##RKSt9nothrow_t) delete(drop##St11align_val_t) \
+  delete(drop##mSt11align_val_t) delete(drop##St11align_val_tRKSt9nothrow_t)
+#define OPERATORS(new, aligned_new, delete) \
+  FORMS(new, aligned_new, delete, _Znwm, _ZdlPv) FORMS(new, aligned_new, delete, _Znam, _ZdaPv)
+// clang-format on
+
+typedef void* New(size_t, uintptr_t, uintptr_t);
+typedef void Delete(void*, uintptr_t, uintptr_t);
+#define DECLARE_NEW(name) EXPORT New name;
+#define DECLARE_DELETE(name) EXPORT Delete name;
+OPERATORS(DECLARE_NEW, DECLARE_NEW, DECLARE_DELETE)
+
+#define MEMBER(name) __typeof__(&name) name;
+#define LOOK_UP(name) next.name = (__typeof__(&name))dlsym(RTLD_NEXT, #name);
+
+static struct {
+  FAMILY(MEMBER)
+  OPERATORS(MEMBER, MEMBER, MEMBER)
+} next;
+static bool has_family, has_operators;
+
+// All at once, at the first call of any: dlsym() frees the message of an earlier failure. Before
+// glibc 2.34 it also calls calloc(), and does without if that fails.
+__attribute__((cold, noinline)) static bool find_family(void) {
   static THREAD_LOCAL volatile bool is_looking;
-  if (UNLIKELY(!next)) {
-    if (is_looking) return NULL;
-    is_looking = true;
-    next = NEXT(calloc);
-    is_looking = false;
+  if (is_looking) return false;
+  is_looking = true;
+  FAMILY(LOOK_UP)
+  is_looking = false;
+  __atomic_store_n(&has_family, true, __ATOMIC_RELEASE);
+  return true;
+}
+
+static inline bool knows_family(void) {
+  return __atomic_load_n(&has_family, __ATOMIC_ACQUIRE) || find_family();
+}
+
+// Only once, so that a block is never made by one allocator and deleted by another.
+void find_allocators(void) {
+  if (__atomic_load_n(&has_operators, __ATOMIC_ACQUIRE) || !knows_family()) return;
+  if (dlsym(RTLD_NEXT, "_Znwm")) {
+    OPERATORS(LOOK_UP, LOOK_UP, LOOK_UP)
   }
-  const uint64_t before = bytes_to_sample;
-  void* block = next(count, size);
-  return bytes_to_sample == before ? note_allocation(block, count * size) : block;
+  dlerror();
+  __atomic_store_n(&has_operators, true, __ATOMIC_RELEASE);
 }
 
 // An allocator may build one function on another, which then has counted the block already.
-#define ALLOCATE_ONCE(call, size)                                       \
+#define COUNT_ONCE(call, size)                                          \
   ({                                                                    \
     const uint64_t before = bytes_to_sample;                            \
     void* result = call;                                                \
     bytes_to_sample == before ? note_allocation(result, size) : result; \
   })
+#define ALLOCATE(call, size) (knows_family() ? COUNT_ONCE(next.call, size) : NULL)
+
+EXPORT void* malloc(size_t size) { return ALLOCATE(malloc(size), size); }
+EXPORT void* calloc(size_t count, size_t size) {
+  return ALLOCATE(calloc(count, size), count * size);
+}
+EXPORT void* valloc(size_t size) { return ALLOCATE(valloc(size), size); }
+EXPORT void* pvalloc(size_t size) { return ALLOCATE(pvalloc(size), size); }
+EXPORT void* memalign(size_t alignment, size_t size) {
+  return ALLOCATE(memalign(alignment, size), size);
+}
+
+EXPORT void* aligned_alloc(size_t alignment, size_t size) {
+  return ALLOCATE(aligned_alloc(alignment, size), size);
+}
+
+EXPORT int posix_memalign(void** block, size_t alignment, size_t size) {
+  int error = ENOMEM;
+  if (knows_family()) {
+    COUNT_ONCE((error = next.posix_memalign(block, alignment, size)) ? NULL : *block, size);
+  }
+  return error;
+}
 
 // glibc's reallocarray() comes here too.
 EXPORT void* realloc(void* block, size_t size) {
   note_free(block);
-  return ALLOCATE_ONCE(NEXT(realloc)(block, size), size);
+  return ALLOCATE(realloc(block, size), size);
 }
 
 EXPORT void free(void* block) {
   note_free(block);
-  NEXT(free)(block);
+  if (knows_family()) next.free(block);
 }
 
-EXPORT void* aligned_alloc(size_t alignment, size_t size) {
-  return ALLOCATE_ONCE(NEXT(aligned_alloc)(alignment, size), size);
-}
-
-EXPORT void* memalign(size_t alignment, size_t size) {
-  return ALLOCATE_ONCE(NEXT(memalign)(alignment, size), size);
-}
-
-EXPORT void* valloc(size_t size) { return ALLOCATE_ONCE(NEXT(valloc)(size), size); }
-EXPORT void* pvalloc(size_t size) { return ALLOCATE_ONCE(NEXT(pvalloc)(size), size); }
-
-EXPORT int posix_memalign(void** block, size_t alignment, size_t size) {
-  int error;
-  ALLOCATE_ONCE((error = NEXT(posix_memalign)(block, alignment, size)) ? NULL : *block, size);
-  return error;
-}
-
-// A C program that loads C++ code with RTLD_LOCAL has no operator new after ours. Then it is ours
-// to do, and only a failure goes to the C++ library, for its new-handler and its exception.
-typedef void* (*New)(size_t, uintptr_t, uintptr_t);
-
+// A C program that loads C++ code later has no operator new after ours. Then it is ours to do, and
+// only a failure goes to the C++ library, for its new-handler and its exception.
 static void* new_alone(const char* name, bool is_aligned, size_t size, uintptr_t second,
                        uintptr_t third) {
   void* block = is_aligned ? memalign(second, size ? size : 1) : malloc(size ? size : 1);
   if (block) return block;
-  static const char* const libraries[] = {"libstdc++.so.6", "libc++.so.1"};
-  for (size_t i = 0; i < sizeof libraries / sizeof *libraries; ++i) {
-    void* library = dlopen(libraries[i], RTLD_LAZY);
-    const New theirs = library ? (New)dlsym(library, name) : NULL;
-    if (theirs) return theirs(size, second, third);
-  }
-  abort();
+  void* library = dlopen("libc++.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (!library) library = dlopen("libstdc++.so.6", RTLD_LAZY);
+  New* theirs = library ? (New*)dlsym(library, name) : NULL;
+  if (!theirs) abort();
+  return theirs(size, second, third);
 }
 
-// Decided once, so that a block is never made by one allocator and deleted by another.
-static bool has_next_new(void) {
-  static int found = -1;
-  if (found < 0) {
-    found = dlsym(RTLD_NEXT, "_Znwm") != NULL;
-    if (!found) dlerror();
+#define DEFINE_ANY_NEW(name, is_aligned)                                                \
+  void* name(size_t size, uintptr_t second, uintptr_t third) {                          \
+    if (UNLIKELY(!next.name)) find_allocators();                                        \
+    if (UNLIKELY(!next.name)) return new_alone(#name, is_aligned, size, second, third); \
+    return COUNT_ONCE(next.name(size, second, third), size);                            \
   }
-  return found;
-}
+#define DEFINE_NEW(name) DEFINE_ANY_NEW(name, false)
+#define DEFINE_ALIGNED_NEW(name) DEFINE_ANY_NEW(name, true)
 
-#define NEXT_IF_ANY(name)                                                   \
-  ({                                                                        \
-    static __typeof__(&name) next;                                          \
-    static bool has_looked;                                                 \
-    if (UNLIKELY(!__atomic_load_n(&has_looked, __ATOMIC_ACQUIRE))) {        \
-      if (has_next_new()) next = (__typeof__(next))dlsym(RTLD_NEXT, #name); \
-      __atomic_store_n(&has_looked, true, __ATOMIC_RELEASE);                \
-    }                                                                       \
-    next;                                                                   \
-  })
-
-// After the first, the arguments are sizes, alignments and tags. All travel in registers, so one
-// signature passes on any of them.
-#define NEW(name, is_aligned)                                                        \
-  EXPORT void* name(size_t size, uintptr_t second, uintptr_t third) {                \
-    const New theirs = NEXT_IF_ANY(name);                                            \
-    if (UNLIKELY(!theirs)) return new_alone(#name, is_aligned, size, second, third); \
-    return ALLOCATE_ONCE(theirs(size, second, third), size);                         \
+#define DEFINE_DELETE(name)                                   \
+  void name(void* block, uintptr_t second, uintptr_t third) { \
+    if (UNLIKELY(!next.name)) find_allocators();              \
+    if (UNLIKELY(!next.name)) return free(block);             \
+    note_free(block);                                         \
+    next.name(block, second, third);                          \
   }
 
-#define DELETE(name)                                                 \
-  EXPORT void name(void* block, uintptr_t second, uintptr_t third) { \
-    __typeof__(&name) theirs = NEXT_IF_ANY(name);                    \
-    if (UNLIKELY(!theirs)) return free(block);                       \
-    note_free(block);                                                \
-    theirs(block, second, third);                                    \
-  }
-
-#define OPERATORS(new, delete)                  \
-  NEW(new, false)                               \
-  NEW(new##RKSt9nothrow_t, false)               \
-  NEW(new##St11align_val_t, true)               \
-  NEW(new##St11align_val_tRKSt9nothrow_t, true) \
-  DELETE(delete)                                \
-  DELETE(delete##m)                             \
-  DELETE(delete##RKSt9nothrow_t)                \
-  DELETE(delete##St11align_val_t)               \
-  DELETE(delete##mSt11align_val_t)              \
-  DELETE(delete##St11align_val_tRKSt9nothrow_t)
-
-OPERATORS(_Znwm, _ZdlPv)
-OPERATORS(_Znam, _ZdaPv)
+OPERATORS(DEFINE_NEW, DEFINE_ALIGNED_NEW, DEFINE_DELETE)

@@ -18,7 +18,6 @@ static struct {
   __typeof__(&posix_spawnp) posix_spawnp;
 } found;
 
-// Ahead of time: dlsym() takes a lock, which a fork can leave held.
 void find_exec_functions(void) {
   if (found.posix_spawnp) return;
   found.execve = NEXT(execve);

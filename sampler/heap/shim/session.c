@@ -101,6 +101,7 @@ static struct heap_ring* map_ring(void) {
 __attribute__((constructor)) static void join_recording(void) {
   const int saved_errno = errno;
   is_busy = true;
+  find_allocators();
   find_exec_functions();
   Dl_info self;
   if (dladdr(&ring, &self)) {

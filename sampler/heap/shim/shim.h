@@ -65,7 +65,9 @@ void check_unwinder_after_fork(void);
 // Sends the record with the calling thread's stack, or else with `caller` alone.
 bool send_with_stack(struct heap_record record, void* caller);
 
-// exec.c
+// allocators.c and exec.c. Looking up a function takes a lock, which a fork can leave held, and
+// clears dlerror(). So it is done at the start.
+void find_allocators(void);
 void find_exec_functions(void);
 
 #pragma GCC visibility pop
