@@ -28,14 +28,16 @@ using Sessions = std::map<int, std::unique_ptr<Session>>;
   return headers.size();
 }
 
-[[gnu::noipa]] Page* RenderPages() { return new (std::nothrow) Page[2]; }
+[[gnu::noipa]] void RenderPages(Page*& pages) { pages = new (std::nothrow) Page[2]; }
 
 int main() {
   auto& sessions = *new Sessions;
   for (int id = 0; id < 1 << 16; ++id) {
     OpenSession(sessions, id);
     ParseRequest(id);
-    delete[] RenderPages();
+    Page* pages = nullptr;
+    RenderPages(pages);
+    delete[] pages;
     if (id % 4 != 0) sessions.erase(id);
   }
   std::printf("%zu\n", sessions.size() * sizeof(Session));
