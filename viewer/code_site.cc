@@ -42,10 +42,17 @@ std::string_view JavaScriptPackage(std::string_view file) {
   return path.substr(0, path.find('/', path.starts_with('@') ? path.find('/') + 1 : 0));
 }
 
+std::string_view RustCrate(const CodeSite& site) {
+  const std::string_view scope = OutermostScope(site.name);
+  if (scope == "__rustc") return "std";  // The compiler's name for the runtime's entry points.
+  // `alloc` gives methods to slices and strings too, which their names do not show.
+  return scope == "core" && Contains(site.file, "/library/alloc/src/") ? "alloc" : scope;
+}
+
 std::string PackageOfLanguage(const CodeSite& site) {
   switch (site.language) {
     case Language::kRust:
-      return std::string(OutermostScope(site.name));
+      return std::string(RustCrate(site));
     case Language::kGo:
       return std::string(GoPackage(site.name));
     case Language::kJava: {

@@ -221,11 +221,16 @@ std::string_view OutermostScope(std::string_view name) {
   if (path[0].head.starts_with("_$LT$")) return After(UpTo(path[0].head, "."), "$");
   if (!path[0].head.starts_with('<')) return IsWordByte(path[0].head[0]) ? path[0].head : "";
   // `<Type as Trait>::f` is in its type's crate, or in the trait's where the type is as `T`.
-  int depth = 0;
-  for (size_t i = 0; i + 1 < tokens.size(); ++i) {
-    depth += (tokens[i].text == "<") - (tokens[i].text == ">");
+  // Either may start in the same way, and then what follows its `>::` is no crate.
+  size_t first = 0;
+  while (tokens[first].text.data() != path[0].head.data()) ++first;
+  for (size_t i = first + 1; i < tokens[first].last; ++i) {
+    const NameToken::Kind before = tokens[i - 1].kind;
+    const bool is_generics = before == NameToken::kWord || before == NameToken::kScope;
+    if (tokens[i].text == "<" && is_generics) i = tokens[i].last;
+    if (i + 2 >= tokens.size()) break;
     const size_t next = tokens[i + 1].text == "[" ? tokens[i + 1].last + 1 : i + 1;
-    if (depth == 1 && tokens[i].kind == NameToken::kWord && next < tokens.size() &&
+    if (tokens[i].kind == NameToken::kWord && before != NameToken::kScope && next < tokens.size() &&
         tokens[next].kind == NameToken::kScope) {
       return tokens[i].text;
     }
