@@ -12,6 +12,7 @@
 #include "sampler/invoking_user.h"
 #include "symbolize/symbolizer.h"
 #include "viewer/server/profile_routes.h"
+#include "viewer/server/store_routes.h"
 
 namespace unspool {
 namespace {
@@ -46,7 +47,8 @@ absl::Status ServeUntilInterrupted(OpenProfiles& profiles, const ServingOptions&
 
   Router router;
   const auto name_unfinished = [](Profile& profile) { NameFromFilesAtHand(profile, {}); };
-  AddProfileRoutes({profiles, options.opening, name_unfinished}, router);
+  AddProfileRoutes({profiles, options.opening, name_unfinished, options.store}, router);
+  if (!options.store.empty()) AddStoreRoutes(options.store, name_unfinished, router);
   ASSIGN_OR_RETURN(const auto server, HttpServer::Start(options.port, std::move(router)));
   if (options.owns_standard_output) {
     RETURN_IF_ERROR(Print(server->url() + "\n"));

@@ -15,6 +15,7 @@ struct ServingOptions {
   std::string opening;               // The view to open with, spelled as in the page's URL.
   bool owns_standard_output = true;  // Or else the URL goes to standard error.
   int exit_status = 0;
+  std::string store;  // A folder to explore, in place of any profiles.
 };
 
 // Prints the URL, serves until INT or TERM, and then ends the process, whatever is being read.

@@ -11,6 +11,10 @@ target_link_libraries(test_support
   PUBLIC unspool_base PkgConfig::libdw_oracle PkgConfig::libunwind)
 target_compile_definitions(test_support PRIVATE UNSPOOL_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
+# Writes stores for the explorer's tests and benchmark.
+add_executable(generate_store tools/generate_store.cc)
+target_link_libraries(generate_store PRIVATE unspool_formats)
+
 # Unit tests: <folder>/*_test.cc becomes build/tests/<folder>_tests.
 add_custom_target(unit_tests)
 foreach(folder base formats unwind symbolize sampler viewer)

@@ -5,6 +5,7 @@
 
 #include "base/status_macros.h"
 #include "formats/pprof/thread_labels.h"
+#include "formats/time_range.h"
 #include "viewer/stack_edits.h"
 
 namespace unspool {
@@ -102,11 +103,6 @@ Picks<StackId> PickStacks(const Query& query, const Profile& profile) {
   return picks;
 }
 
-struct TimeRange {
-  int64_t from = kNoTime;
-  int64_t to = INT64_MAX;
-};
-
 absl::StatusOr<TimeRange> PickTimes(const Query& query, const Profile& profile) {
   TimeRange range;
   if (!query.from && !query.to) return range;
@@ -155,19 +151,10 @@ absl::Status SelectSamples(const Query& query, Profile& profile) {
   ASSIGN_OR_RETURN(const TimeRange range, PickTimes(query, profile));
   const Picks<StackId> stacks = PickStacks(query, profile);
 
-  const Samples all = std::exchange(profile.samples, {});
-  profile.samples.values.resize(profile.types.size());
-  for (size_t i = 0; i < all.size(); ++i) {
-    const SampleRow row = all.Row(i);
-    if (row.time < range.from || row.time >= range.to || !threads(row.thread) ||
-        !labelled_threads(row.thread) || !labels(row.labels) || !stacks(row.stack)) {
-      continue;
-    }
-    const size_t kept = profile.samples.Add(row);
-    for (const TypeId type : profile.types.ids()) {
-      profile.samples.values[type][kept] = all.values[type][i];
-    }
-  }
+  KeepSamples(range, profile, [&](const SampleRow& row) {
+    return threads(row.thread) && labelled_threads(row.thread) && labels(row.labels) &&
+           stacks(row.stack);
+  });
   NarrowOrigin(range, profile);
   return absl::OkStatus();
 }

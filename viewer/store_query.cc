@@ -28,13 +28,7 @@ absl::StatusOr<LoadedProfile> ReadStoreForQuery(const std::string& folder, const
     reading.narrow = [&](Profile& segment) { return SelectSamples(picking, segment); };
   }
   ASSIGN_OR_RETURN(LoadedProfile loaded, ReadStore(folder, reading));
-  if (counts_from_start) {
-    Origin& origin = loaded.profile.origin;
-    const int64_t delay = std::max<int64_t>(origin.start_unix_ns - store_start, 0);
-    origin.start_unix_ns -= delay;
-    origin.duration_ns += delay;
-    for (int64_t& time : loaded.profile.samples.time) time += delay;
-  }
+  if (counts_from_start) StartEarlier(store_start, loaded.profile);
   return loaded;
 }
 

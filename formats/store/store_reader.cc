@@ -11,7 +11,6 @@
 #include "formats/merge.h"
 #include "formats/prune.h"
 #include "formats/spool/spool_reader.h"
-#include "formats/store/summary.h"
 
 namespace unspool {
 namespace {
@@ -25,28 +24,23 @@ void KeepRange(int64_t from_unix_ns, int64_t to_unix_ns, Profile& profile) {
   const int64_t from = std::max<int64_t>(from_unix_ns - origin.start_unix_ns, 0);
   const int64_t to = to_unix_ns - origin.start_unix_ns;
   if (from == 0 && to > origin.duration_ns) return;
-  const Samples all = std::exchange(profile.samples, {});
-  profile.samples.values.resize(profile.types.size());
-  for (size_t i = 0; i < all.size(); ++i) {
-    SampleRow row = all.Row(i);
-    if (row.time < from || row.time >= to) continue;
-    row.time -= from;
-    const size_t kept = profile.samples.Add(row);
-    for (const TypeId type : profile.types.ids()) {
-      profile.samples.values[type][kept] = all.values[type][i];
-    }
-  }
+  KeepSamples({from, to}, profile);
+  for (int64_t& time : profile.samples.time) time -= from;
   origin.start_unix_ns += from;
   origin.duration_ns = std::max<int64_t>(std::min(origin.duration_ns, to) - from, 0);
 }
 
 void CoarsenTimes(int64_t step, Profile& profile) {
+  const std::optional<TypeId> wall = FindWallTime(profile);
   const Samples all = std::exchange(profile.samples, {});
   profile.samples.values.resize(profile.types.size());
   absl::flat_hash_map<std::tuple<StackId, ThreadId, LabelSetId, int64_t, StackEnd>, uint32_t> rows;
   for (size_t i = 0; i < all.size(); ++i) {
     SampleRow row = all.Row(i);
     row.time -= row.time % step;
+    if (wall && all.values[*wall][i] > 0 && row.time < all.time[i]) {
+      row.time += std::min(step, profile.origin.duration_ns - row.time);  // A stretch ends there.
+    }
     const auto [entry, is_new] = rows.try_emplace(
         {row.stack, row.thread, row.labels, row.time, row.end}, profile.samples.size());
     if (is_new) profile.samples.Add(row);
@@ -56,49 +50,53 @@ void CoarsenTimes(int64_t step, Profile& profile) {
   }
 }
 
-class StoreReader {
- public:
-  explicit StoreReader(const StoreReading& reading)
-      : reading_(reading),
-        from_(reading.from_unix_ns -
-              (reading.summaries ? reading.from_unix_ns % kSummaryStepNs : 0)) {}
+// Nothing if it is missing, damaged or still being written.
+std::optional<Profile> ReadSummary(const StoredSegment& segment) {
+  if (!segment.has_summary) return std::nullopt;
+  absl::StatusOr<Profile> summary = ReadSegmentFile(segment.summary_path());
+  if (!summary.ok() || summary->origin.unfinished) return std::nullopt;
+  return *std::move(summary);
+}
 
-  absl::Status Add(const StoredSegment& segment) {
+int64_t EndOf(const Profile& segment) {
+  return segment.origin.start_unix_ns + segment.origin.duration_ns;
+}
+
+class SegmentReader {
+ public:
+  explicit SegmentReader(const StoreReading& reading)
+      : reading_(reading), from_(reading.from_unix_ns), to_(reading.to_unix_ns) {
+    if (!reading.summary_step) return;
+    const int64_t step = std::chrono::nanoseconds(*reading.summary_step).count();
+    from_ -= from_ % step;
+    if (to_ < INT64_MAX - step) to_ += (step - to_ % step) % step;
+  }
+
+  // What the reading picks of it, if anything.
+  absl::StatusOr<std::optional<Profile>> Pick(const StoredSegment& segment) {
     constexpr int64_t kLongest = std::chrono::nanoseconds(2 * kLongestSegment).count();
-    if (segment.start_unix_ns >= reading_.to_unix_ns || segment.start_unix_ns + kLongest < from_) {
-      return absl::OkStatus();
+    if (segment.start_unix_ns >= to_ || segment.start_unix_ns + kLongest < from_) {
+      return std::nullopt;
     }
     std::optional<Profile> profile = Read(segment);
-    if (!profile) return absl::OkStatus();
+    if (!profile) return profile;
     const size_t read_count = profile->samples.size();
-    KeepRange(from_, reading_.to_unix_ns, *profile);
-    if (profile->samples.size() == 0 && profile->origin.duration_ns == 0) return absl::OkStatus();
+    KeepRange(from_, to_, *profile);
+    if (profile->samples.size() == 0 && profile->origin.duration_ns == 0) return std::nullopt;
     if (reading_.narrow) RETURN_IF_ERROR(reading_.narrow(*profile));
     if (profile->samples.size() < read_count) DropUnreached(*profile);
-    RETURN_IF_ERROR(merger_.Add(*profile));
-    BoundMemory();
-    return absl::OkStatus();
+    return profile;
   }
 
-  LoadedProfile Finish() {
-    Profile& profile = merger_.result();
-    if (profile.types.empty()) {
-      if (!reading_.summaries) profile.AddType({"samples", "count"});
-      profile.default_type = profile.AddType({"cpu", "nanoseconds"});
-      profile.origin.start_unix_ns = std::max<int64_t>(from_, 1);
-    }
-    return {std::move(profile), "store", std::move(warnings_)};
-  }
+  std::vector<std::string> TakeWarnings() { return std::move(warnings_); }
 
  private:
   std::optional<Profile> Read(const StoredSegment& segment) {
-    if (segment.has_summary && (reading_.summaries || segment.start_unix_ns < from_)) {
-      absl::StatusOr<Profile> summary = ReadSegmentFile(segment.summary_path());
-      if (summary.ok() && !summary->origin.unfinished) {
-        if (summary->origin.start_unix_ns + summary->origin.duration_ns < from_)
-          return std::nullopt;
-        if (reading_.summaries) return *std::move(summary);
-      }
+    const bool summary_will_do = reading_.summary_step == kSummaryStep;
+    if (summary_will_do || segment.start_unix_ns < from_) {
+      std::optional<Profile> summary = ReadSummary(segment);
+      if (summary && EndOf(*summary) <= from_) return std::nullopt;
+      if (summary && summary_will_do) return summary;
     }
     absl::StatusOr<Profile> profile = ReadSegmentFile(segment.path());
     // Retention may have taken it since the listing, and the newest has no contents for a moment.
@@ -113,7 +111,7 @@ class StoreReader {
       if (notices.back().find("damaged") != std::string::npos) Warn(segment, notices.back());
       notices.pop_back();
     }
-    if (reading_.summaries) return Summarize(*profile);
+    if (reading_.summary_step) return Summarize(*profile, *reading_.summary_step);
     const auto is_unnamed = [](const Frame& frame) { return !frame.function.valid(); };
     if (reading_.name && std::ranges::any_of(profile->frames, is_unnamed)) reading_.name(*profile);
     return *std::move(profile);
@@ -123,20 +121,10 @@ class StoreReader {
     warnings_.push_back(absl::StrFormat("%s: %s", Basename(segment.path()), problem));
   }
 
-  void BoundMemory() {
-    Profile& profile = merger_.result();
-    if (profile.samples.size() <= most_samples_) return;
-    step_ = std::min(4 * step_, INT64_MAX / 8);
-    CoarsenTimes(step_, profile);
-    most_samples_ = std::max(most_samples_, 2 * profile.samples.size());
-  }
-
   const StoreReading& reading_;
-  const int64_t from_;
-  ProfileMerger merger_;
+  int64_t from_;
+  int64_t to_;
   std::vector<std::string> warnings_;
-  size_t most_samples_ = kMostTimedSamples;
-  int64_t step_ = kSummaryStepNs / 4;
 };
 
 }  // namespace
@@ -154,12 +142,53 @@ absl::StatusOr<Profile> ReadSegmentFile(const std::string& path) {
   return profile;
 }
 
-absl::StatusOr<LoadedProfile> ReadStore(const std::string& folder, const StoreReading& reading) {
+absl::StatusOr<std::vector<std::string>> VisitStore(
+    const std::string& folder, const StoreReading& reading,
+    const std::function<absl::Status(const Profile&)>& visit) {
   RETURN_IF_ERROR(CheckStore(folder));
   ASSIGN_OR_RETURN(const std::vector<StoredSegment> segments, ListSegments(folder));
-  StoreReader reader(reading);
-  for (const StoredSegment& segment : segments) RETURN_IF_ERROR(reader.Add(segment));
-  return reader.Finish();
+  SegmentReader reader(reading);
+  for (const StoredSegment& segment : segments) {
+    ASSIGN_OR_RETURN(const std::optional<Profile> picked, reader.Pick(segment));
+    if (picked) RETURN_IF_ERROR(visit(*picked));
+  }
+  return reader.TakeWarnings();
+}
+
+absl::StatusOr<LoadedProfile> ReadStore(const std::string& folder, const StoreReading& reading) {
+  ProfileMerger merger;
+  Profile& profile = merger.result();
+  size_t most_samples = kMostTimedSamples;
+  int64_t step = kSummaryStepNs / 4;
+  const auto merge = [&](const Profile& segment) {
+    RETURN_IF_ERROR(merger.Add(segment));
+    if (profile.samples.size() > most_samples) {
+      step = std::min(4 * step, INT64_MAX / 8);
+      CoarsenTimes(step, profile);
+      most_samples = std::max(most_samples, 2 * profile.samples.size());
+    }
+    return absl::OkStatus();
+  };
+  ASSIGN_OR_RETURN(std::vector<std::string> warnings, VisitStore(folder, reading, merge));
+  if (profile.types.empty()) {
+    if (!reading.summary_step) profile.AddType({"samples", "count"});
+    profile.default_type = profile.AddType({"cpu", "nanoseconds"});
+    profile.origin.start_unix_ns = std::max<int64_t>(reading.from_unix_ns, 1);
+  }
+  return LoadedProfile{std::move(profile), "store", std::move(warnings)};
+}
+
+absl::StatusOr<TimeRange> FindStoreExtent(const std::string& folder) {
+  RETURN_IF_ERROR(CheckStore(folder));
+  ASSIGN_OR_RETURN(const std::vector<StoredSegment> segments, ListSegments(folder));
+  for (auto newest = segments.rbegin(); newest != segments.rend(); ++newest) {
+    const int64_t from = segments.front().start_unix_ns;
+    if (const auto summary = ReadSummary(*newest)) return TimeRange{from, EndOf(*summary)};
+    if (const auto all = ReadSegmentFile(newest->path()); all.ok()) {
+      return TimeRange{from, EndOf(*all)};
+    }
+  }
+  return TimeRange{0, 0};
 }
 
 }  // namespace unspool

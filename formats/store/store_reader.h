@@ -1,19 +1,24 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "formats/read_profile.h"
 #include "formats/store/layout.h"
+#include "formats/store/summary.h"
+#include "formats/time_range.h"
 
 namespace unspool {
 
 struct StoreReading {
   int64_t from_unix_ns = 0;
   int64_t to_unix_ns = INT64_MAX;  // Not part of the range.
-  // Gives what Summarize() does, and reads no stacks but those of a segment that lacks a summary.
-  // The range is then taken by whole steps.
-  bool summaries = false;
+  // Gives what Summarize() does with this step, and takes the range by whole steps. At kSummaryStep
+  // that reads no stacks, but those of a segment that lacks a summary.
+  std::optional<std::chrono::seconds> summary_step;
   // May drop samples of each segment, before it joins the rest. May be empty.
   std::function<absl::Status(Profile&)> narrow;
   // For a segment whose newest frames have no names yet. May be empty.
@@ -24,6 +29,14 @@ struct StoreReading {
 // while an agent writes. A damaged segment gives a warning, and what can be read of it. Past two
 // million samples their times get coarser, so that those which are otherwise equal merge.
 absl::StatusOr<LoadedProfile> ReadStore(const std::string& folder, const StoreReading& reading);
+
+// Hands over the same samples a segment at a time, oldest first, and returns the warnings.
+absl::StatusOr<std::vector<std::string>> VisitStore(
+    const std::string& folder, const StoreReading& reading,
+    const std::function<absl::Status(const Profile&)>& visit);
+
+// From the oldest segment's start to the newest one's end, in Unix time. Both 0 if there is none.
+absl::StatusOr<TimeRange> FindStoreExtent(const std::string& folder);
 
 // One segment, or its summary.
 absl::StatusOr<Profile> ReadSegmentFile(const std::string& path);

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "formats/profile_builder.h"
+#include "formats/store/process_group.h"
 
 namespace unspool {
 namespace {
@@ -45,7 +46,7 @@ LabelSetId CopyProcessLabels(const Profile& segment, LabelSetId id, bool is_fold
 
 }  // namespace
 
-Profile Summarize(const Profile& segment) {
+Profile Summarize(const Profile& segment, std::chrono::seconds step) {
   Profile summary;
   summary.origin = segment.origin;
   summary.origin.unfinished = false;
@@ -56,8 +57,8 @@ Profile Summarize(const Profile& segment) {
   const std::vector<int64_t>& cpu = segment.samples.values[*source];
   const absl::flat_hash_set<int64_t> busiest = FindBusiest(segment, cpu);
 
-  constexpr int64_t kStep = std::chrono::nanoseconds(kSummaryStep).count();
-  const int64_t phase = segment.origin.start_unix_ns % kStep;
+  const int64_t step_ns = std::chrono::nanoseconds(step).count();
+  const int64_t phase = segment.origin.start_unix_ns % step_ns;
   ProfileBuilder builder(summary);
   using Who = std::pair<ThreadId, LabelSetId>;
   absl::flat_hash_map<Who, Who> processes;
@@ -70,12 +71,13 @@ Profile Summarize(const Profile& segment) {
     if (is_new) {
       const Thread& thread = segment.threads[row.thread];
       const bool is_folded = !busiest.contains(thread.pid);
-      entry->second = {builder.AddThread({.pid = is_folded ? 0 : thread.pid,
-                                          .process_name = builder.AddString(
-                                              segment.strings[thread.process_name])}),
+      const StringId name = is_folded
+                                ? builder.AddString(ProcessGroupOf(segment, row.thread, row.labels))
+                                : builder.AddString(segment.strings[thread.process_name]);
+      entry->second = {builder.AddThread({.pid = is_folded ? 0 : thread.pid, .process_name = name}),
                        CopyProcessLabels(segment, row.labels, is_folded, builder)};
     }
-    steps[{entry->second, std::max<int64_t>(row.time - (row.time + phase) % kStep, 0)}] += cpu[i];
+    steps[{entry->second, std::max<int64_t>(row.time - (row.time + phase) % step_ns, 0)}] += cpu[i];
   }
   for (const auto& [key, total] : steps) {
     const auto& [who, time] = key;

@@ -10,10 +10,12 @@
 
 namespace unspool {
 
-std::string CatalogColumns(const std::vector<std::string>& names, std::string_view opening) {
+std::string CatalogColumns(const std::vector<std::string>& names, std::string_view opening,
+                           std::string_view store) {
   ColumnWriter out;
   out.Texts("names", names);
   out.Strings("opening", {opening});
+  out.Strings("store", {store});
   out.Number("uploadLimit", kMaxUploadBytes);
   return std::move(out).Finish();
 }

@@ -125,26 +125,6 @@ void WriteThreadColumns(const Profile& profile, ColumnWriter& out) {
               [&](const Thread& thread) { return profile.strings[thread.name]; });
 }
 
-void WriteLabelColumns(const Profile& profile, ColumnWriter& out) {
-  absl::flat_hash_map<Label, int64_t> positions;
-  std::vector<std::string_view> keys;
-  std::vector<std::string> values;
-  std::vector<int64_t> members;
-  for (const LabelSet& set : profile.label_sets) {
-    for (const Label& label : set) {
-      const auto [entry, is_new] = positions.try_emplace(label, positions.size());
-      members.push_back(entry->second);
-      if (!is_new) continue;
-      keys.push_back(profile.strings[label.key]);
-      values.push_back(LabelValue(profile, label));
-    }
-  }
-  out.Strings("labels.key", keys);
-  out.Texts("labels.value", values);
-  out.Numbers("labelSets.size", profile.label_sets, [](const LabelSet& set) { return set.size(); });
-  out.Numbers("labelSets.labels", members);
-}
-
 void WriteSampleColumns(const Profile& profile, ColumnWriter& out) {
   // Most nodes follow their parent, so distances are small and compress well.
   out.Numbers("stacks.parentDistance", profile.stacks.ids(),
@@ -179,6 +159,26 @@ std::vector<std::string> PageNotices(const Profile& profile) {
 }
 
 }  // namespace
+
+void WriteLabelColumns(const Profile& profile, ColumnWriter& out) {
+  absl::flat_hash_map<Label, int64_t> positions;
+  std::vector<std::string_view> keys;
+  std::vector<std::string> values;
+  std::vector<int64_t> members;
+  for (const LabelSet& set : profile.label_sets) {
+    for (const Label& label : set) {
+      const auto [entry, is_new] = positions.try_emplace(label, positions.size());
+      members.push_back(entry->second);
+      if (!is_new) continue;
+      keys.push_back(profile.strings[label.key]);
+      values.push_back(LabelValue(profile, label));
+    }
+  }
+  out.Strings("labels.key", keys);
+  out.Texts("labels.value", values);
+  out.Numbers("labelSets.size", profile.label_sets, [](const LabelSet& set) { return set.size(); });
+  out.Numbers("labelSets.labels", members);
+}
 
 ProfileColumns::ProfileColumns(const Profile& profile) {
   ColumnWriter out;

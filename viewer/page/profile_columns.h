@@ -7,6 +7,8 @@
 
 namespace unspool {
 
+class ColumnWriter;
+
 // A profile as web/src/data/profile.ts reads it. What takes knowledge of a language is worked out
 // here: the parts of each name, each frame's package, and whether it is the application's.
 struct ProfileColumns {
@@ -15,5 +17,8 @@ struct ProfileColumns {
   std::string bytes;
   std::vector<std::string> files;  // The page asks for a source file by its position here.
 };
+
+// The part of that which holds the label sets.
+void WriteLabelColumns(const Profile& profile, ColumnWriter& out);
 
 }  // namespace unspool

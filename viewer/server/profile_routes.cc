@@ -66,7 +66,7 @@ void AddProfileRoutes(const ProfileRoutes& context, Router& router) {
     return HttpReply{std::string(kPageHtml), "text/html; charset=utf-8"};
   });
   router.Add("GET", "profiles", [context](const HttpRequest&, const Numbers&) {
-    return HttpReply{CatalogColumns(context.profiles.Names(), context.opening)};
+    return HttpReply{CatalogColumns(context.profiles.Names(), context.opening, context.store)};
   });
   router.Add("POST", "profiles", [context](const HttpRequest& request, const Numbers&) {
     return AnswerUpload(context, request);

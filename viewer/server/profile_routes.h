@@ -13,6 +13,7 @@ struct ProfileRoutes {
   std::string opening;  // The view to open with, spelled as in the page's URL.
   // Gives names to an uploaded recording that was cut short.
   std::function<void(Profile&)> name_unfinished;
+  std::string store;  // The folder that AddStoreRoutes() serves, if any.
 };
 
 // The page, and all that it asks of the open profiles.

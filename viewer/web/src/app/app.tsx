@@ -2,6 +2,7 @@
 import { useCallback, useLayoutEffect, useState } from 'preact/hooks';
 import { type Catalog, isServed, loadCatalog, loadProfile, type OnProgress } from '../data/backend';
 import type { Profile } from '../data/profile';
+import { Explorer } from '../explorer/explorer';
 import { printable } from '../model/format';
 import { useLoaded } from '../state/use_loaded';
 import { useViewState } from '../state/use_view_state';
@@ -17,7 +18,8 @@ import { Workspace } from './workspace';
 export function App() {
   const { value, error } = useLoaded(loadCatalog);
   if (error) return <Message title={error} />;
-  return value ? <Tabs first={value} /> : null;
+  if (!value) return null;
+  return value.store ? <Explorer catalog={value} /> : <Tabs first={value} />;
 }
 
 function Tabs({ first }: { first: Catalog }) {

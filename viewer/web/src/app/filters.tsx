@@ -5,10 +5,12 @@ import { type Facet, labelFacets, threadFacets } from '../model/facets';
 import { formatValue, printable } from '../model/format';
 import { NAME_OPTIONS } from '../model/names';
 import { hidePattern, searchPattern } from '../model/patterns';
+import { isStateToken, STATE_KEY } from '../model/states';
 import { RangeControls } from '../timeline/timeline';
 import type { Session } from '../views/session';
 import { Check, Select, TextBox, Toggle, toggled } from '../widgets/controls';
 import { Menu } from '../widgets/menu';
+import { StateMenu } from './state_menu';
 
 /** Of each facet. Typing reaches the others. */
 const MOST_CHOICES = 50;
@@ -17,6 +19,7 @@ export function Filters({ session }: { session: Session }) {
   const { analysis, state, update } = session;
   const { profile, type } = analysis;
   const types = profile.types.filter((_, i) => i !== profile.baselineType);
+  const labelCount = state.labels.filter((token) => !isStateToken(token)).length;
   return (
     <div class="bar filters">
       <Select
@@ -30,8 +33,9 @@ export function Filters({ session }: { session: Session }) {
           <Facets session={session} field="threads" facetsOf={threadFacets} />
         </Menu>
       )}
-      {(profile.labels.length > 0 || state.labels.length > 0) && (
-        <Menu title="Labels" count={state.labels.length}>
+      <StateMenu session={session} />
+      {(profile.labels.some(({ key }) => key !== STATE_KEY) || labelCount > 0) && (
+        <Menu title="Labels" count={labelCount}>
           <Facets session={session} field="labels" facetsOf={labelFacets} />
         </Menu>
       )}
@@ -81,6 +85,7 @@ function Facets({ session: { analysis, state, update }, field, facetsOf }: Facet
   const [typed, setTyped] = useState('');
   const { test, error } = searchPattern(typed);
   const picked = state[field];
+  const states = picked.filter(isStateToken); // They have a menu of their own.
   return (
     <>
       <div class="field">
@@ -93,8 +98,8 @@ function Facets({ session: { analysis, state, update }, field, facetsOf }: Facet
         />
         <button
           class="trailing"
-          disabled={picked.length === 0}
-          onClick={() => update({ [field]: [] })}
+          disabled={picked.length === states.length}
+          onClick={() => update({ [field]: states })}
         >
           Show all
         </button>

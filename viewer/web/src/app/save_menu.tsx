@@ -1,4 +1,4 @@
-import { isServed } from '../data/backend';
+import { downloadPath, isServed } from '../data/backend';
 import { toSvg } from '../flame/svg';
 import { collapsedLines } from '../model/collapsed';
 import { useColouring, usePicture, useWholeGraph } from '../views/graph_pane';
@@ -44,10 +44,10 @@ function Choices({ session }: { session: Session }) {
       {isServed() && (
         <>
           <h3>The whole profile</h3>
-          <a class="item" href={`profiles/${file}/pprof`} download={`${stem}.pb.gz`}>
+          <a class="item" href={downloadPath(analysis.profile, 'pprof')} download={`${stem}.pb.gz`}>
             pprof
           </a>
-          <a class="item" href={`profiles/${file}/spool`} download={`${stem}.spool`}>
+          <a class="item" href={downloadPath(analysis.profile, 'spool')} download={`${stem}.spool`}>
             Recording
           </a>
         </>

@@ -11,6 +11,8 @@ export interface Catalog {
   opening: string;
   /** In bytes. */
   uploadLimit: number;
+  /** The folder to explore, if there is one. */
+  store: string;
 }
 
 export interface SourceFile {
@@ -35,13 +37,24 @@ const profiles = new Map<number, Profile>();
 
 /** Gives the same object each time. */
 export async function loadProfile(index: number, onProgress: OnProgress): Promise<Profile> {
-  const profile = profiles.get(index) ?? readProfile(await load(`profiles/${index}`, onProgress));
+  const path = `profiles/${index}`;
+  const profile = profiles.get(index) ?? readProfile(await load(path, onProgress), path);
   profiles.set(index, profile);
   return profile;
 }
 
-export async function loadSource(profile: number, file: number): Promise<SourceFile> {
-  const columns = await load(`profiles/${profile}/sources/${file}`);
+export function downloadPath({ path }: Profile, format: 'pprof' | 'spool'): string {
+  return path.replace(/\?|$/, `/${format}$&`);
+}
+
+/** A store's profiles are not kept, so their files go by name. */
+export function sourcePath({ path, files }: Profile, file: number): string {
+  if (!path.startsWith('store/')) return `${path}/sources/${file}`;
+  return `store/source?name=${encodeURIComponent(files[file])}`;
+}
+
+export async function loadSource(from: string): Promise<SourceFile> {
+  const columns = await load(from);
   const [path, text] = columns.strings('source');
   return { path, lines: text.replace(/^\uFEFF|\r?\n$/g, '').split(/\r?\n/) };
 }
@@ -62,6 +75,7 @@ function readCatalog(columns: Columns): Catalog {
     names: columns.strings('names'),
     opening: columns.strings('opening')[0],
     uploadLimit: columns.number('uploadLimit'),
+    store: columns.strings('store')[0],
   };
 }
 
@@ -69,7 +83,11 @@ function load(path: string, onProgress?: OnProgress): Promise<Columns> {
   return isServed() ? request(path, {}, onProgress) : unpack(path);
 }
 
-async function request(path: string, init: RequestInit, onProgress?: OnProgress): Promise<Columns> {
+export async function request(
+  path: string,
+  init?: RequestInit,
+  onProgress?: OnProgress,
+): Promise<Columns> {
   const response = await fetch(path, init).catch(() => {
     throw new Error('unspool is no longer serving this page. Run “unspool view” again.');
   });

@@ -25,6 +25,8 @@ export interface Label {
 }
 
 export interface Profile {
+  /** Where the server has it. */
+  path: string;
   types: SampleType[];
   defaultType: number;
   /** The type that holds the “before” counts of a two-count file. */
@@ -62,12 +64,10 @@ export interface Profile {
   samples: { stack: Int32Array; thread: Int32Array; labels: Int32Array; time: Float64Array };
 }
 
-export function readProfile(columns: Columns): Profile {
+export function readProfile(columns: Columns, path = ''): Profile {
   const units = columns.strings('types.unit');
-  const labelValues = columns.strings('labels.value');
-  const setStarts = runningSum(columns.integers('labelSets.size'));
-  const setMembers = columns.integers('labelSets.labels');
   return {
+    path,
     types: columns
       .strings('types.name')
       .map((name, i) => ({ name, unit: units[i], values: columns.numbers(`values.${i}`) })),
@@ -101,16 +101,25 @@ export function readProfile(columns: Columns): Profile {
       frame: columns.integers('stacks.frame'),
     },
     threads: readThreads(columns),
-    labels: columns.strings('labels.key').map((key, i) => ({ key, value: labelValues[i] })),
-    labelSets: Array.from(setStarts.subarray(1), (end, i) =>
-      setMembers.subarray(setStarts[i], end),
-    ),
+    ...readLabels(columns),
     samples: {
       stack: columns.integers('samples.stack'),
       thread: columns.integers('samples.thread'),
       labels: columns.integers('samples.labels'),
       time: columns.numbers('samples.time'),
     },
+  };
+}
+
+export function readLabels(columns: Columns): Pick<Profile, 'labels' | 'labelSets'> {
+  const labelValues = columns.strings('labels.value');
+  const setStarts = runningSum(columns.integers('labelSets.size'));
+  const setMembers = columns.integers('labelSets.labels');
+  return {
+    labels: columns.strings('labels.key').map((key, i) => ({ key, value: labelValues[i] })),
+    labelSets: Array.from(setStarts.subarray(1), (end, i) =>
+      setMembers.subarray(setStarts[i], end),
+    ),
   };
 }
 
@@ -123,7 +132,7 @@ function readThreads(columns: Columns): Thread[] {
     .map((name, i) => ({ pid: pids[i], tid: tids[i], process: processes[i], name }));
 }
 
-function runningSum(sizes: Int32Array): Int32Array {
+export function runningSum(sizes: Int32Array): Int32Array {
   const starts = new Int32Array(sizes.length + 1);
   for (let i = 0; i < sizes.length; i++) starts[i + 1] = starts[i] + sizes[i];
   return starts;

@@ -9,6 +9,7 @@ export const LIGHT = {
   crowd: '#e4e7ec',
   match: '#f58ae0',
   activity: '#6c9fe0',
+  idle: '#ccd2db',
   /** Saturation and lightness, in percent. */
   tint: [68, 79],
   grey: [12, 85],
@@ -29,6 +30,7 @@ export const DARK: Theme = {
   crowd: '#2b3039',
   match: '#b5309c',
   activity: '#4d80c2',
+  idle: '#474f5c',
   tint: [38, 34],
   grey: [10, 28],
   same: [54, 60, 70],

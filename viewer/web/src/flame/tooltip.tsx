@@ -1,13 +1,11 @@
-import { useLayoutEffect, useRef } from 'preact/hooks';
 import { FRAME_KINDS, TRUNCATED } from '../data/profile';
 import type { Analysis, Side } from '../model/analysis';
 import type { Comparison } from '../model/comparison';
 import { formatExact, formatShare, formatValue, printable } from '../model/format';
 import type { GraphNode } from '../model/graph';
 import { frameOf } from '../model/tree';
+import { Floating } from '../widgets/floating';
 import { nodeName } from './picture';
-
-const GAP = 14;
 
 interface TooltipProps {
   analysis: Analysis;
@@ -19,14 +17,6 @@ interface TooltipProps {
 }
 
 export function Tooltip({ analysis, comparison, node, x, y }: TooltipProps) {
-  const ref = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => {
-    if (!ref.current) return;
-    const { offsetWidth: width, offsetHeight: height, style } = ref.current;
-    const left = Math.max(0, Math.min(x + GAP, innerWidth - width - GAP));
-    const top = y + GAP + height < innerHeight ? y + GAP : Math.max(0, y - GAP - height);
-    style.transform = `translate(${Math.round(left)}px, ${Math.round(top)}px)`;
-  });
   const line = (title: string, after: number, before: number) => (
     <tr>
       <th>{title}</th>
@@ -41,14 +31,14 @@ export function Tooltip({ analysis, comparison, node, x, y }: TooltipProps) {
     </tr>
   );
   return (
-    <div class="tooltip" role="tooltip" aria-live="polite" ref={ref}>
+    <Floating x={x} y={y}>
       <div class="code">{printable(nodeName(analysis, node))}</div>
       <div class="faint">{printable(describe(analysis, node))}</div>
       <table>
         {line('Total', node.total, node.baselineTotal)}
         {line('Self', node.self, node.baselineSelf)}
       </table>
-    </div>
+    </Floating>
   );
 }
 

@@ -1,6 +1,7 @@
 // Cost over time, in bins of equal length.
-import type { Profile } from '../data/profile';
+import type { Profile, SampleType } from '../data/profile';
 import type { TimeRange } from './selection';
+import { isWall } from './states';
 
 /** Nanoseconds in each unit of time. */
 export const TIME_UNITS: Partial<Record<string, number>> = {
@@ -17,20 +18,24 @@ export const TIME_UNITS: Partial<Record<string, number>> = {
 export function binSamples(
   { time }: Profile['samples'],
   values: Float64Array,
-  unit: string,
+  type: Pick<SampleType, 'name' | 'unit'>,
   span: TimeRange,
   binCount: number,
   laneCount: number,
   laneOf: (sample: number) => number,
+  cutAt = Infinity,
 ): Float64Array[] {
   const lanes = Array.from({ length: laneCount }, () => new Float64Array(binCount));
   const binsPerNanosecond = binCount / (span.to - span.from);
-  const binsPerValue = (TIME_UNITS[unit] ?? 0) * binsPerNanosecond;
+  const binsPerValue = (TIME_UNITS[type.unit] ?? 0) * binsPerNanosecond;
+  const endsAtItsTime = isWall(type);
   for (let i = 0; i < values.length; i++) {
     const lane = values[i] > 0 && time[i] >= 0 ? laneOf(i) : -1;
     if (lane < 0) continue;
     const bins = lanes[lane];
-    const start = (time[i] - span.from) * binsPerNanosecond;
+    // A stretch that a range has cut ends with the range.
+    const began = endsAtItsTime ? Math.min(time[i], cutAt) - values[i] : time[i];
+    const start = (began - span.from) * binsPerNanosecond;
     if (binsPerValue === 0) {
       if (start >= 0 && start < binCount) bins[Math.floor(start)] += values[i];
       continue;

@@ -1,6 +1,7 @@
 // The choices that the thread and label menus offer, each list sorted by cost.
 import type { Profile, Thread } from '../data/profile';
 import { labelToken, sumBy, threadGroup, threadTokens } from './selection';
+import { STATE_KEY } from './states';
 
 export interface Choice {
   token: string;
@@ -55,6 +56,7 @@ export function labelFacets(profile: Profile, values: Float64Array): Facet[] {
     choices.push({ token: labelToken(label), title: label.value, detail: '', cost: costs[i] });
     byKey.set(label.key, choices);
   });
+  byKey.delete(STATE_KEY);
   return Array.from(byKey, ([title, choices]) => ({ title, choices: merge(choices) }));
 }
 

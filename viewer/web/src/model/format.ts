@@ -74,3 +74,10 @@ export function printable(text: string): string {
     return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, '0')}`;
   });
 }
+
+/** 1 is one busy thread. */
+export function formatLoad(load: number): string {
+  const percent = 100 * load;
+  if (percent > 0 && percent < 0.05) return '<0.1%';
+  return `${Number(percent.toFixed(percent < 100 ? 1 : 0))}%`;
+}

@@ -26,6 +26,10 @@ export function labelToken({ key, value }: Label): string {
   return `${key}=${value}`;
 }
 
+export function labelKeyOf(token: string): string {
+  return token.split('=', 1)[0];
+}
+
 /** For each thread, whether a token picks it. Without tokens, nothing is filtered. */
 export function pickThreads(profile: Profile, tokens: string[]): boolean[] | undefined {
   if (tokens.length === 0) return undefined;
@@ -47,13 +51,12 @@ export function pickLikeThreads(other: Profile, ours: Profile, tokens: string[])
 /** For each label set, whether it has, for every key among the tokens, one of the values. */
 export function pickLabelSets(profile: Profile, tokens: string[]): boolean[] | undefined {
   if (tokens.length === 0) return undefined;
-  const keyOf = (token: string) => token.split('=', 1)[0];
-  const keyCount = new Set(tokens.map(keyOf)).size;
+  const keyCount = new Set(tokens.map(labelKeyOf)).size;
   const picked = new Set(tokens);
   const all = profile.labels.map(labelToken);
   return profile.labelSets.map((set) => {
     const found = Array.from(set, (label) => all[label]).filter((token) => picked.has(token));
-    return new Set(found.map(keyOf)).size === keyCount;
+    return new Set(found.map(labelKeyOf)).size === keyCount;
   });
 }
 
@@ -66,11 +69,21 @@ export function keepPicked(values: Float64Array, column: Int32Array, picked?: bo
   return kept;
 }
 
-export function keepRange(values: Float64Array, time: Float64Array, range?: TimeRange) {
+/** `areStretches` says that each value is a time that ends at its sample's, and is cut to fit. */
+export function keepRange(
+  values: Float64Array,
+  time: Float64Array,
+  range: TimeRange | undefined,
+  areStretches: boolean,
+) {
   if (!range || time.length === 0) return values;
+  const { from, to } = range;
   const kept = new Float64Array(values.length);
   for (let i = 0; i < kept.length; i++) {
-    if (time[i] >= range.from && time[i] < range.to) kept[i] = values[i];
+    if (areStretches && values[i] > 0 && time[i] >= 0) {
+      const began = time[i] - values[i];
+      kept[i] = Math.max(0, Math.min(time[i], to) - (from > 0 ? Math.max(began, from) : began));
+    } else if (time[i] >= from && time[i] < to) kept[i] = values[i];
   }
   return kept;
 }

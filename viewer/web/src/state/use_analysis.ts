@@ -13,6 +13,7 @@ import {
   pickLikeThreads,
   pickThreads,
 } from '../model/selection';
+import { isWall } from '../model/states';
 import { buildTree, ROOT, type Tree } from '../model/tree';
 import { tally, weigh } from '../model/weights';
 import { decodeRange, type ViewState } from './view_state';
@@ -42,7 +43,10 @@ export function useAnalysis(profile: Profile, before: Profile | undefined, state
     [profile, threads, labels],
   );
   const select = useCallback(
-    (values: Float64Array) => keepRange(filter(values), profile.samples.time, decodeRange(range)),
+    (values: Float64Array) => {
+      const areStretches = values === profile.types.find(isWall)?.values;
+      return keepRange(filter(values), profile.samples.time, decodeRange(range), areStretches);
+    },
     [profile, filter, range],
   );
   const current = useMemo(() => side(tree, 0, type, select(type.values)), [tree, type, select]);

@@ -34,6 +34,23 @@ export const DEFAULT_STATE = {
   raw: false,
   change: 'total',
   widths: 'after',
+  /** Of the Threads view: whether it leaves out waiting threads, its order, and its open groups. */
+  activeOnly: false,
+  threadOrder: '',
+  opened: [] as string[],
+  /** Of a store: the timeframe and Compare's baseline, as model/timeframe.ts reads them. */
+  time: '1h',
+  before: '',
+  /** Its list: the search, the facets, the columns switched on or off, the order and the ticks. */
+  find: '',
+  where: [] as string[],
+  columns: [] as string[],
+  order: 'cpu',
+  ticked: [] as string[],
+  /** Whether processes are open; their groups, or none for all; and the one instance, if any. */
+  open: false,
+  groups: [] as string[],
+  pid: '',
 };
 
 export type ViewState = typeof DEFAULT_STATE;

@@ -1,15 +1,17 @@
 // Cost over time, overall and for each thread. The range selected here applies to every view.
-import { useMemo, useRef } from 'preact/hooks';
+import { useCallback, useMemo, useRef } from 'preact/hooks';
 import { binSamples, TIME_UNITS } from '../model/activity';
 import { threadTitle } from '../model/facets';
-import { formatTime, formatValue, printable } from '../model/format';
+import { formatValue, printable } from '../model/format';
 import { sumBy, threadTokens, type TimeRange } from '../model/selection';
+import { statesOfType } from '../model/states';
 import { decodeRange, encodeRange } from '../state/view_state';
 import type { Session } from '../views/session';
 import { Canvas } from '../widgets/canvas';
 import { toggled } from '../widgets/controls';
 import { useSize } from '../widgets/hooks';
-import { AXIS_HEIGHT, drawLanes } from './chart';
+import { AXIS_HEIGHT, drawLanes, formatMoment, type Layer, peakOf } from './chart';
+import { stateColours } from './colours';
 import { RangePicker } from './range_picker';
 
 const OVERALL_HEIGHT = 40;
@@ -25,7 +27,7 @@ interface TimelineProps {
 }
 
 export function Timeline({ session, values }: TimelineProps) {
-  const { analysis, state, update, theme } = session;
+  const { analysis, state, update, theme, clock } = session;
   const { profile, type } = analysis;
   const chart = useRef<HTMLDivElement>(null);
   const { width } = useSize(chart);
@@ -36,14 +38,32 @@ export function Timeline({ session, values }: TimelineProps) {
   const range = decodeRange(state.range);
   const binCount = Math.ceil(width / PIXELS_PER_BIN);
 
+  const states = useMemo(() => statesOfType(profile, type), [profile, type]);
+
+  /** The layers of each lane: one for each state, if the type has states. */
+  const layersOf = useCallback(
+    (laneCount: number, laneOf: (sample: number) => number): Layer[][] => {
+      const colours = states ? stateColours(states.names, theme) : [theme.activity];
+      const depth = colours.length;
+      const layerOf = (sample: number) => {
+        const layer = states?.ofSample(sample) ?? 0;
+        return layer < 0 ? -1 : laneOf(sample) * depth + layer;
+      };
+      const { samples } = profile;
+      const bins = binSamples(samples, values, type, span, binCount, laneCount * depth, layerOf);
+      return Array.from({ length: laneCount }, (_, lane) =>
+        colours.map((colour, layer) => ({ colour, bins: bins[lane * depth + layer] })),
+      );
+    },
+    [profile, values, type, states, span, binCount, theme],
+  );
+
   const overall = useMemo(() => {
-    const [bins] = binSamples(profile.samples, values, type.unit, span, binCount, 1, () => 0);
-    const peak = Math.max(0, ...bins);
-    return {
-      peak,
-      draw: drawLanes([{ height: OVERALL_HEIGHT, bins, peak }], span, width, theme, true),
-    };
-  }, [profile, values, type, span, binCount, width, theme]);
+    const [layers] = layersOf(1, () => 0);
+    const peak = peakOf(layers);
+    const lanes = [{ height: OVERALL_HEIGHT, layers, peak }];
+    return { peak, draw: drawLanes(lanes, { span, clock }, width, theme, true) };
+  }, [layersOf, span, clock, width, theme]);
 
   const byThread = useMemo(() => {
     if (!state.lanes) return undefined;
@@ -55,21 +75,11 @@ export function Timeline({ session, values }: TimelineProps) {
     const laneOfThread = new Int32Array(costs.length).fill(-1);
     threads.forEach((thread, lane) => (laneOfThread[thread] = lane));
     const laneOf = (sample: number) => laneOfThread[profile.samples.thread[sample]] ?? -1;
-    const series = binSamples(
-      profile.samples,
-      values,
-      type.unit,
-      span,
-      binCount,
-      threads.length,
-      laneOf,
-    );
-    const peak = TIME_UNITS[type.unit]
-      ? 1
-      : Math.max(0, ...series.map((bins) => Math.max(...bins)));
-    const lanes = series.map((bins) => ({ height: THREAD_HEIGHT, bins, peak }));
-    return { threads, costs, draw: drawLanes(lanes, span, width, theme, false) };
-  }, [state.lanes, profile, values, type, span, binCount, width, theme]);
+    const stacks = layersOf(threads.length, laneOf);
+    const peak = TIME_UNITS[type.unit] ? 1 : Math.max(0, ...stacks.map(peakOf));
+    const lanes = stacks.map((layers) => ({ height: THREAD_HEIGHT, layers, peak }));
+    return { threads, costs, draw: drawLanes(lanes, { span, clock }, width, theme, false) };
+  }, [state.lanes, profile, values, type, layersOf, span, clock, width, theme]);
 
   const picker = {
     span,
@@ -78,9 +88,10 @@ export function Timeline({ session, values }: TimelineProps) {
       update({ range: picked ? encodeRange(picked) : '' }, weight),
     onZoom: () => update({ span: state.range }),
   };
-  const peak = TIME_UNITS[type.unit]
-    ? `${Math.round(100 * overall.peak)}%`
-    : formatValue(overall.peak, type.unit);
+  const load = states
+    ? `${Number(overall.peak.toFixed(overall.peak < 2 ? 1 : 0))} threads`
+    : `${Math.round(100 * overall.peak)}%`;
+  const peak = TIME_UNITS[type.unit] ? load : formatValue(overall.peak, type.unit);
   return (
     <section class="timeline" aria-label="Timeline">
       <div class="lanes">
@@ -142,9 +153,9 @@ export function Timeline({ session, values }: TimelineProps) {
 }
 
 /** Says which range is selected, and zooms the timeline to it and back. */
-export function RangeControls({ session: { state, update } }: { session: Session }) {
+export function RangeControls({ session: { state, update, clock } }: { session: Session }) {
   const range = decodeRange(state.range);
-  const show = (time: number) => range && formatTime(time, (range.to - range.from) / 20);
+  const show = (time: number) => range && formatMoment(time, (range.to - range.from) / 20, clock);
   return (
     <>
       {range && (

@@ -7,7 +7,7 @@ import { formatValue, printable, withSign } from '../model/format';
 import type { Measure } from '../model/weights';
 import { PER_FILE } from '../state/view_state';
 import { Segments, Select, Toggle } from '../widgets/controls';
-import { Message } from '../widgets/message';
+import { Loading, Message } from '../widgets/message';
 import { type Column, Table } from '../widgets/table';
 import { costColumn, functionColumn } from './columns';
 import { GraphPane, Legend, ShapeControls, usePicture, useWholeGraph } from './graph_pane';
@@ -16,6 +16,7 @@ import { passesSearch, selectFunction, type Session, showFunction } from './sess
 export function CompareView({ session }: { session: Session }) {
   const { baseline } = session.analysis;
   if (baseline) return <Changes session={session} before={baseline} />;
+  if (session.baselineChoice) return <Loading name="the baseline" />;
   return (
     <Message title="There is nothing to compare with">
       {isServed() ? (
@@ -51,7 +52,7 @@ function Changes({ session, before }: { session: Session; before: Side }) {
   return (
     <>
       <div class="bar">
-        <BaselineChoice session={session} />
+        {session.baselineChoice ?? <BaselineChoice session={session} />}
         <Totals before={before} after={analysis} />
         {unitsAgree && (
           <Toggle

@@ -118,7 +118,7 @@ export function ShapeControls({ session, picture }: { session: Session; picture:
   );
 }
 
-export function Legend({ colouring }: { colouring: Colouring }) {
+export function Legend({ colouring }: { colouring: Pick<Colouring, 'legend'> }) {
   return (
     <ul class="legend" aria-label="Legend">
       {colouring.legend.map(({ title, colour }, i) => (

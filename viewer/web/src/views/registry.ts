@@ -7,6 +7,7 @@ import { FlameView } from './flame_view';
 import { ModulesView } from './modules_view';
 import type { Session } from './session';
 import { SourceView } from './source_view';
+import { ThreadsView } from './threads_view';
 import { TopView } from './top_view';
 import { TreeView } from './tree_view';
 
@@ -27,6 +28,7 @@ export const VIEWS: View[] = [
   { id: 'callers', title: 'Callers and callees', Component: CallersView },
   { id: 'source', title: 'Source', Component: SourceView },
   { id: 'compare', title: 'Compare', Component: CompareView, compares: true },
+  { id: 'threads', title: 'Threads', Component: ThreadsView },
 ];
 
 export function findView(id: string, profile: Profile): View {

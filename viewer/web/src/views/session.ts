@@ -1,4 +1,5 @@
 // What every view is given.
+import type { ComponentChildren } from 'preact';
 import type { Catalog } from '../data/backend';
 import type { Picture } from '../flame/picture';
 import type { Theme } from '../flame/theme';
@@ -12,10 +13,14 @@ export interface Session {
   /** The positions in the catalog of the current profile, and of the baseline or -1. */
   file: number;
   baselineFile: number;
+  /** What chooses the baseline, where that is not one of the catalog's profiles. */
+  baselineChoice?: ComponentChildren;
   analysis: Analysis;
   state: ViewState;
   update: Update;
   theme: Theme;
+  /** If times read as times of day: when the profile starts, in milliseconds since 1970. */
+  clock?: number;
   /** The name key of the selected function, or -1. */
   selected: number;
   /** The flame graphs on screen, which add themselves here to be saved. */

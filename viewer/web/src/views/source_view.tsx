@@ -1,5 +1,5 @@
 import { useCallback, useMemo, useState } from 'preact/hooks';
-import { loadSource } from '../data/backend';
+import { loadSource, sourcePath } from '../data/backend';
 import { EDITORS } from '../model/editors';
 import { printable } from '../model/format';
 import { type Definition, definitions, lineCosts } from '../model/lines';
@@ -45,11 +45,10 @@ interface ListingProps {
 }
 
 function Listing({ session, subject, places, place }: ListingProps) {
-  const { analysis, file: profileIndex, update } = session;
+  const { analysis, update } = session;
   const { files } = analysis.profile;
-  const { value: source, error } = useLoaded(
-    useCallback(() => loadSource(profileIndex, place.file), [profileIndex, place.file]),
-  );
+  const from = sourcePath(analysis.profile, place.file);
+  const { value: source, error } = useLoaded(useCallback(() => loadSource(from), [from]));
   const costs = useMemo(() => lineCosts(analysis, place.file), [analysis, place.file]);
   // Lines that the file lacks, or all if it is missing, are still listed if they cost anything.
   const lines = useMemo(() => {

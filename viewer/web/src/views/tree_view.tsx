@@ -1,7 +1,7 @@
 import { useMemo, useState } from 'preact/hooks';
 import type { Graph, GraphNode } from '../model/graph';
 import { outline, type OutlineRow } from '../model/outline';
-import { type Column, Table } from '../widgets/table';
+import { type Column, RowButton, Table } from '../widgets/table';
 import { costColumn, moduleColumn, FunctionName, NAME_WIDTH } from './columns';
 import { InvertToggle, useWholeGraph } from './graph_pane';
 import { selectFunction, type Session, showFunction } from './session';
@@ -40,20 +40,15 @@ export function TreeView({ session }: { session: Session }) {
       const shift = shallowest - (shallowest % LEVELS_PER_SHIFT);
       return (
         <>
-          <button
+          <RowButton
             class="twisty"
-            tabIndex={-1}
             style={{
               marginLeft: (node.level - 1 - shift) * INDENT,
               visibility: isBranch(node) ? '' : 'hidden',
             }}
             aria-label={open ? 'Close' : 'Open'}
             aria-expanded={open}
-            onMouseDown={(event) => event.preventDefault()}
-            onClick={(event) => {
-              event.stopPropagation();
-              setOpen(node, !open);
-            }}
+            onClick={() => setOpen(node, !open)}
           />
           <FunctionName names={names} nameKey={node.key} />
         </>

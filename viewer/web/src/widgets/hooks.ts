@@ -27,7 +27,7 @@ export function useShortcuts(actions: Partial<Record<string, () => void>>): void
 }
 
 export function isTyping({ target }: Event): boolean {
-  return target instanceof Element && target.matches('input[type=text], select');
+  return target instanceof Element && target.matches('input:not([type=checkbox]), select');
 }
 
 /** Whether the key is the browser's to handle. */

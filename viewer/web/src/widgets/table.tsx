@@ -1,5 +1,5 @@
 // A table of any length: only the rows in sight exist.
-import type { ComponentChildren } from 'preact';
+import type { ButtonHTMLAttributes, ComponentChildren } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { isChord, useClicks, useSize } from './hooks';
 
@@ -13,6 +13,8 @@ export interface Column<Row> {
   width: number | string;
   /** Its name in `sort`, if it can be sorted by. */
   sortId?: string;
+  /** Whether it sorts from the largest, as a column of figures does anyway. */
+  descends?: boolean;
   cell: (row: Row, inSight: Row[]) => ComponentChildren;
 }
 
@@ -124,9 +126,9 @@ export function Table<Row>(props: TableProps<Row>) {
 function Header<Row>({ columns, sort, onSort }: TableProps<Row>) {
   return (
     <div role="row" class="header">
-      {columns.map(({ title, width, sortId }) => {
+      {columns.map(({ title, width, sortId, descends }) => {
         const isFigures = typeof width === 'number';
-        const order = isFigures ? 'descending' : 'ascending';
+        const order = isFigures || descends ? 'descending' : 'ascending';
         return (
           <div
             key={title}
@@ -139,5 +141,20 @@ function Header<Row>({ columns, sort, onSort }: TableProps<Row>) {
         );
       })}
     </div>
+  );
+}
+
+/** A button in a cell. It neither selects its row nor takes the focus from the table. */
+export function RowButton({ onClick, ...rest }: ButtonHTMLAttributes & { onClick: () => void }) {
+  return (
+    <button
+      {...rest}
+      tabIndex={-1}
+      onMouseDown={(event) => event.preventDefault()}
+      onClick={(event) => {
+        event.stopPropagation();
+        onClick();
+      }}
+    />
   );
 }

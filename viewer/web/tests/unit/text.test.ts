@@ -44,7 +44,7 @@ test('time is spread over the bins that it covers', () => {
   const [bins] = binSamples(
     samples,
     Float64Array.of(20, 10),
-    'nanoseconds',
+    { name: 'cpu', unit: 'nanoseconds' },
     { from: 0, to: 40 },
     4,
     1,
