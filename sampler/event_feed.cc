@@ -40,15 +40,16 @@ LostSamples EventFeed::lost() const {
 
 void EventFeed::Start() {
   start_ = Clock::now();
+  queue_.Hurry(start_);
   source_->Start();
   if (heap_ != nullptr) heap_->Start();
 }
 
 void EventFeed::Pump(Time deadline) {
   using std::chrono::milliseconds;
-  // So long can a new mapping go unopened, and a runtime's frames unread. Where samples are rare,
-  // our waking would be most of our cost.
-  const Duration usual = std::clamp<Duration>(2 * period_, milliseconds(10), milliseconds(40));
+  // So long can a new mapping go unopened, and a runtime's frames unread.
+  const Duration usual = std::clamp<Duration>(
+      2 * period_, milliseconds(queue_.IsHurried(Clock::now()) ? 10 : 30), milliseconds(40));
   // Python frames are read only once the interpreter's mapping has come through.
   const bool is_early = Clock::now() - start_ < milliseconds(30);
   const Duration interval = std::min(is_early ? milliseconds(2) : usual, source_->drain_interval());

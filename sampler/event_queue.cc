@@ -22,6 +22,7 @@ void EventQueue::Push(std::vector<Event>& batch) {
       ++dropped_samples_;
       continue;
     }
+    if (bytes == 0) Hurry(event.time);
     bytes_ += bytes;
     held_.push_back(std::move(event));
   }
@@ -42,9 +43,14 @@ void EventQueue::Release(Time time) {
     }
     const auto end = std::partition_point(held_.begin(), held_.end(),
                                           [&](const Event& event) { return event.time <= time; });
-    if (end == held_.begin()) return;
     std::move(held_.begin(), end, std::back_inserter(released_));
     held_.erase(held_.begin(), end);
+    constexpr std::chrono::milliseconds kLongestGathering(120);
+    constexpr size_t kMostGathered = 1 << 20;  // Bytes; about what a core's own cache holds.
+    is_batch_ready_ = !released_.empty() &&
+                      (IsHurried(time) || released_.front().time + kLongestGathering < time ||
+                       bytes_ - popped_bytes_ > kMostGathered);
+    if (!is_batch_ready_) return;
   }
   has_news_.notify_one();
 }
@@ -60,7 +66,8 @@ bool EventQueue::Pop(std::vector<Event>& batch, Time deadline) {
   batch.clear();
   std::unique_lock lock(mutex_);
   bytes_ -= std::exchange(popped_bytes_, 0);
-  has_news_.wait_until(lock, deadline, [&] { return closed_ || !released_.empty(); });
+  has_news_.wait_until(lock, deadline, [&] { return closed_ || is_batch_ready_; });
+  is_batch_ready_ = false;
   batch.swap(released_);
   for (const Event& event : batch) popped_bytes_ += SampleBytes(event);
   return !closed_ || !batch.empty();

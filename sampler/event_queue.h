@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <vector>
@@ -29,8 +31,17 @@ class EventQueue {
 
   int64_t dropped_samples() const;
 
+  // Waking is much of our cost, and a long batch finds the caches warm. So plain samples are left
+  // to gather, unless something must be read from a process while it still holds: for a while after
+  // any other kind of event, and after this call.
+  void Hurry(Time now) {
+    hurried_until_ = std::max(hurried_until_.load(), now + std::chrono::milliseconds(150));
+  }
+  bool IsHurried(Time now) const { return now < hurried_until_.load(); }
+
  private:
   const size_t budget_bytes_;
+  std::atomic<Time> hurried_until_ = Time();
   mutable std::mutex mutex_;
   std::condition_variable has_news_;
   std::vector<Event> held_;
@@ -38,6 +49,7 @@ class EventQueue {
   size_t bytes_ = 0;
   size_t popped_bytes_ = 0;
   int64_t dropped_samples_ = 0;
+  bool is_batch_ready_ = false;
   bool closed_ = false;
 };
 

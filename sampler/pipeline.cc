@@ -183,6 +183,7 @@ StackEnd Pipeline::WalkUserStack(const Event& event, const SampleEvent& sample,
   }
 
   const UnwindResult result = Unwind(event, sample, process);
+  is_hurried_ |= !process.runtimes.empty() || result.end != StackEnd::kWhole;
   if (result.guessed && !sample.of_extra_counter) guessed_count_ += sample.weight;
   if (result.end == StackEnd::kCopyExhausted && sample.top_unknown &&
       process.blind_copy < kLargestStackCopy && event.time > process.widened_at) {
@@ -251,6 +252,7 @@ StackId Pipeline::Intern(const Event& event, const SampleEvent& sample, KnownPro
 
 RuntimeFrameId Pipeline::NameGeneratedCode(const Event& event, KnownProcess& process,
                                            VirtualAddress address) {
+  is_hurried_ = true;
   const JitSymbol symbol = process.jit_names.Find(process.pid, process.began, address, event.time)
                                .value_or(JitSymbol{.name = kGeneratedCodeName});
   return log_.AddFrame(

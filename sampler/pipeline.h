@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <utility>
 #include <vector>
 
 #include "formats/profile_builder.h"
@@ -27,6 +28,9 @@ class Pipeline {
   void Finish();
   void FoldGlue(FrameNames& names) const { interner_.FoldGlue(names); }
   void ForgetEnded(Time now) { processes_.ForgetEnded(now); }
+
+  // Whether a sample since the last call had us read from its process, or will have the next.
+  bool TakeHurry() { return std::exchange(is_hurried_, false); }
 
   // In clock periods. Any thread may ask.
   int64_t sample_count() const { return sample_count_; }
@@ -74,6 +78,7 @@ class Pipeline {
   std::atomic<int64_t> sample_count_ = 0;
   int64_t guessed_count_ = 0;
   int64_t outdated_count_ = 0;
+  bool is_hurried_ = false;
 };
 
 }  // namespace unspool

@@ -11,7 +11,7 @@ namespace {
 
 using std::chrono::milliseconds;
 
-constexpr milliseconds kLookAheadInterval(100);
+constexpr milliseconds kLookAheadInterval(200);
 constexpr milliseconds kChunkInterval(1000);
 
 }  // namespace
@@ -68,6 +68,7 @@ void Recorder::RunPipeline() {
   while (feed_->queue().Pop(batch, next_chunk)) {
     for (const Event& event : batch) pipeline_->Process(event);
     const Time now = Clock::now();
+    if (pipeline_->TakeHurry()) feed_->queue().Hurry(now);
     if (now >= next_look_ahead) {
       symbolizer_.LookAhead(profile_);
       next_look_ahead = now + kLookAheadInterval;

@@ -36,6 +36,7 @@ bool Segment::is_bulky() const {
 
 void Segment::Process(const std::vector<Event>& events) {
   for (const Event& event : events) pipeline_.Process(event);
+  if (pipeline_.TakeHurry()) feed_.queue().Hurry(Clock::now());
 }
 
 absl::Status Segment::Write(std::string_view bytes) {

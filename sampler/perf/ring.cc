@@ -20,7 +20,7 @@ UniqueFd OpenPerfEvent(perf_event_attr attr, pid_t pid, int cpu, unsigned long f
 absl::StatusOr<std::unique_ptr<PerfRing>> PerfRing::Create(int cpu, size_t bytes) {
   perf_event_attr attr{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
   attr.disabled = attr.exclude_kernel = attr.watermark = 1;
-  attr.wakeup_watermark = bytes / 4;
+  attr.wakeup_watermark = bytes / 8 * 3;
   UniqueFd fd = OpenPerfEvent(attr, 0, cpu);
   if (!fd.valid()) return ExplainPerfRefusal(errno);
   const size_t mapped_bytes = getpagesize() + bytes;
