@@ -60,7 +60,9 @@ struct RenameEvent {
   std::string name;
 };
 
-struct ExitEvent {};
+struct ExitEvent {
+  bool is_exec = false;  // The thread goes on, in another program.
+};
 
 // Events were dropped, so what we know of any process may be out of date.
 struct GapEvent {};

@@ -145,13 +145,13 @@ Tracer::Thread* Tracer::FindOrAdopt(pid_t tid) {
   return thread;
 }
 
-void Tracer::Forget(pid_t tid) {
+void Tracer::Forget(pid_t tid, ExitEvent exit) {
   const auto found = threads_.find(tid);
   if (found == threads_.end()) return;
   const Thread& thread = found->second;
   awaited_stops_ -= thread.is_awaited ? 1 : 0;
   if (!traces_python_alone() && (plan_.wall || !thread.announced_name.empty() || tid == thread.pid))
-    batch_.push_back({Clock::now(), thread.pid, tid, ExitEvent{}});
+    batch_.push_back({Clock::now(), thread.pid, tid, exit});
   queue_.Push(batch_);
   threads_.erase(found);
 }
@@ -262,8 +262,8 @@ void Tracer::HandleExec(pid_t pid) {
   // Whichever thread called exec now has the first thread's ID.
   unsigned long former_tid = 0;
   ptrace(PTRACE_GETEVENTMSG, pid, 0, &former_tid);
-  Forget(static_cast<pid_t>(former_tid));
-  Forget(pid);
+  Forget(static_cast<pid_t>(former_tid), {.is_exec = true});
+  Forget(pid, {.is_exec = true});
   processes_.erase(pid);
   if (Thread* thread = Adopt(pid, pid, true)) thread->meter.Skip(Clock::now());
 }

@@ -64,7 +64,7 @@ class Tracer {
   int Seize(pid_t pid, pid_t tid);
   Thread* Adopt(pid_t pid, pid_t tid, bool is_newborn);
   Thread* FindOrAdopt(pid_t tid);
-  void Forget(pid_t tid);
+  void Forget(pid_t tid, ExitEvent exit = {});
   void HandleAwaitedStops();
   void Handle(const siginfo_t& news);
   void HandleExit(pid_t tid);

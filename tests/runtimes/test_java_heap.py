@@ -4,13 +4,14 @@ import functools
 import os
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from support.harness import TESTS, shell, unspool_json
 from support.recording import (Recorded, identity_for, open_folder, record, recorder, running,
-                               shared_folder)
+                               shared_folder, wait_until)
 
 JDK = Path(os.environ.get("UNSPOOL_JAVA_HOME") or Path(shutil.which("javac")).resolve().parents[1])
 
@@ -70,6 +71,19 @@ def test_attached(folder, sampler, flag):
             summary = process.communicate(timeout=60)[1]
         assert jvm.communicate("\n", timeout=60) == ("", "") and jvm.returncode == 0
     assert_faults_found(Recorded(folder / "out.spool", summary), truth)
+
+
+def test_our_death_ends_the_flight_recording(folder):
+    identity = identity_for("perf", folder)
+    before = leftovers()
+    with running([*shop(), "idle"], **identity) as jvm:
+        assert jvm.stdout.readline() == "ready\n"
+        with recorder(folder, "perf", "-F", 99, "--heap", "-p", jvm.pid):
+            wait_until(lambda: leftovers() - before)
+        wait_until(lambda: not leftovers() - before)
+        check = subprocess.check_output([JDK / "bin/jcmd", str(jvm.pid), "JFR.check"], **identity)
+        assert b"No available recordings" in check
+        assert jvm.communicate("\n", timeout=60) == ("", "") and jvm.returncode == 0
 
 
 @pytest.mark.parametrize("flags, reason", [

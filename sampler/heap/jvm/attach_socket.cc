@@ -2,9 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/un.h>
+#include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <thread>
 
@@ -30,7 +31,41 @@ bool HasThreadNamed(pid_t pid, std::string_view name) {
   });
 }
 
+// The protocol's version, an operation and its three arguments.
+std::string RequestFor(const std::string& command) {
+  using namespace std::string_literals;
+  return "1\0jcmd\0"s + command + "\0\0\0"s;
+}
+
+// Anyone can make a socket of that name, so the listener must be `pid`. It allocates nothing.
+UniqueFd ConnectTo(const sockaddr_un& address, pid_t pid) {
+  UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+    setsockopt(fd.get(), SOL_SOCKET, option, &kLongestCommand, sizeof kLongestCommand);
+  }
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      getsockopt(fd.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.pid != pid) {
+    fd.Close();
+  }
+  return fd;
+}
+
+void CloseAllBut(int one, int other) {
+  const auto [low, high] = std::minmax(one, other);
+  for (int fd = 0; fd < high; ++fd) {
+    if (fd != low) close(fd);
+  }
+  closefrom(high + 1);
+}
+
 }  // namespace
+
+Janitor::~Janitor() {
+  send(lifeline_.get(), "!", 1, MSG_NOSIGNAL);
+  TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+}
 
 bool IsJvm(pid_t pid) {
   return std::ranges::any_of(ReadMaps(pid, pid), [](const Mapping& mapping) {
@@ -60,23 +95,16 @@ std::string AttachSocket::TemporaryPath(const std::string& name) const {
   return absl::StrCat("/proc/self/fd/", folder_.get(), "/", name);
 }
 
-absl::StatusOr<UniqueFd> AttachSocket::Connect() const {
+sockaddr_un AttachSocket::Address() const {
   sockaddr_un address = {.sun_family = AF_UNIX};
   TemporaryPath(absl::StrCat(".java_pid", own_pid_))
       .copy(address.sun_path, sizeof address.sun_path - 1);
-  UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
-    setsockopt(fd.get(), SOL_SOCKET, option, &kLongestCommand, sizeof kLongestCommand);
-  }
-  if (connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-    return absl::FailedPreconditionError(ErrnoError("its attach socket is closed").message());
-  }
-  // Anyone can make a socket of that name.
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (getsockopt(fd.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.pid != pid_) {
-    return absl::FailedPreconditionError("another process has its attach socket");
-  }
+  return address;
+}
+
+absl::StatusOr<UniqueFd> AttachSocket::Connect() const {
+  UniqueFd fd = ConnectTo(Address(), pid_);
+  if (!fd.valid()) return absl::FailedPreconditionError("it does not listen on its attach socket");
   return fd;
 }
 
@@ -117,10 +145,8 @@ absl::Status AttachSocket::AskToListen() const {
 }
 
 absl::StatusOr<std::string> AttachSocket::Run(const std::string& command) const {
-  using namespace std::string_literals;
   ASSIGN_OR_RETURN(const UniqueFd fd, Connect());
-  // The protocol's version, an operation and its three arguments.
-  const std::string request = "1\0jcmd\0"s + command + "\0\0\0"s;
+  const std::string request = RequestFor(command);
   if (send(fd.get(), request.data(), request.size(), MSG_NOSIGNAL) != std::ssize(request)) {
     return ErrnoError("it took no command");
   }
@@ -130,6 +156,30 @@ absl::StatusOr<std::string> AttachSocket::Run(const std::string& command) const 
   const std::string text = reply.substr(reply.find('\n') + 1);
   if (!reply.starts_with("0\n")) return absl::AbortedError(text.substr(0, text.find('\n')));
   return text;
+}
+
+std::unique_ptr<Janitor> AttachSocket::RunAtOurDeath(const std::string& command,
+                                                     const std::string& file) const {
+  // We have threads, so the child may only make system calls.
+  const sockaddr_un address = Address();
+  const std::string request = RequestFor(command);
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return nullptr;
+  UniqueFd ours(ends[0]);
+  const UniqueFd theirs(ends[1]);
+  const pid_t child = fork();
+  if (child != 0) return child < 0 ? nullptr : std::make_unique<Janitor>(child, std::move(ours));
+
+  setsid();
+  CloseAllBut(theirs.get(), folder_.get());
+  std::array<char, 1024> reply{};
+  if (TEMP_FAILURE_RETRY(read(theirs.get(), reply.data(), 1)) != 1) {
+    const UniqueFd fd = ConnectTo(address, pid_);
+    send(fd.get(), request.data(), request.size(), MSG_NOSIGNAL);
+    recv(fd.get(), reply.data(), reply.size(), MSG_WAITALL);
+    unlinkat(folder_.get(), file.c_str(), 0);
+  }
+  _exit(0);
 }
 
 }  // namespace unspool

@@ -70,6 +70,7 @@ void JvmWatch::Watch(const std::stop_token& stop) {
     std::condition_variable_any().wait_for(lock, stop, pause, [] { return false; });
   }
   for (const auto& [pid, jvm] : jvms_) Conclude(pid, jvm);
+  jvms_.clear();
 }
 
 void JvmWatch::Begin(pid_t pid, Jvm& jvm) {
@@ -79,6 +80,7 @@ void JvmWatch::Begin(pid_t pid, Jvm& jvm) {
   jvm.socket->Run("JFR.configure stackdepth=2048").IgnoreError();
   std::random_device random;
   jvm.recording = absl::StrFormat("unspool-%08x%08x.jfr", random(), random());
+  jvm.janitor = jvm.socket->RunAtOurDeath("JFR.stop name=" + jvm.recording, jvm.recording);
   const absl::StatusOr<std::string> reply = jvm.socket->Run(
       absl::StrFormat("JFR.start name=%1$s filename=/tmp/%1$s dumponexit=true maxsize=256m %2$s",
                       jvm.recording, kJfrSettings));

@@ -28,6 +28,7 @@ class JvmWatch {
     std::string process_name;
     absl::StatusOr<AttachSocket> socket = absl::UnavailableError("");
     std::string recording;  // Its name, and its file's. Empty if there is none.
+    std::unique_ptr<Janitor> janitor;
   };
 
   void Watch(const std::stop_token& stop);

@@ -31,12 +31,14 @@ static bool can_unwind;
 // Threads that may hold a lock of the loader's or of libunwind's.
 static int lock_holders;
 static unsigned long long reported_loads;
+static uintptr_t loader_start, loader_end;
+static THREAD_LOCAL volatile bool is_loading;
 static THREAD_LOCAL uintptr_t readable_page;
 
 // libunwind opens a pipe to test addresses with. It would go on reading, writing and closing those
 // two numbers after the program had put files of its own there. So it gets none.
 EXPORT int pipe2(int ends[2], int flags) {
-  if (!is_busy) return NEXT(pipe2)(ends, flags);
+  if (!is_loading) return NEXT(pipe2)(ends, flags);
   errno = EMFILE;
   return -1;
 }
@@ -69,7 +71,20 @@ EXPORT int dl_iterate_phdr(int (*visit)(struct dl_phdr_info*, size_t, void*), vo
   return result;
 }
 
+static int find_loader(struct dl_phdr_info* object, size_t size, void* context) {
+  (void)size, (void)context;
+  if (object->dlpi_addr != _r_debug.r_ldbase) return 0;
+  loader_start = object->dlpi_addr;
+  for (int i = 0; i < object->dlpi_phnum; ++i) {
+    const ElfW(Phdr)* segment = &object->dlpi_phdr[i];
+    if (segment->p_flags & PF_X && segment->p_type == PT_LOAD)
+      loader_end = loader_start + segment->p_vaddr + segment->p_memsz;
+  }
+  return 1;
+}
+
 bool load_unwinder(void) {
+  dl_iterate_phdr(find_loader, NULL);
   // Linked, or global, it would take over the program's exceptions from libgcc.
   void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
   if (!library) return false;
@@ -79,10 +94,12 @@ bool load_unwinder(void) {
   unwinder.step = FIND(library, unw_step);
   unwinder.get_register = FIND(library, unw_get_reg);
   const unw_addr_space_t space = *FIND(library, unw_local_addr_space);
+  is_loading = true;
   FIND(library, unw_get_accessors)(space)->access_mem = access_memory;
   // That cache's lock is taken before the loader's, and malloc can be called with the loader's
   // held.
   FIND(library, unw_set_caching_policy)(space, UNW_CACHE_NONE);
+  is_loading = false;
   return can_unwind = true;
 }
 
@@ -140,12 +157,15 @@ static int walk_afresh(void** frames, int capacity) {
   return count;
 }
 
-static int walk(void** frames, int capacity) {
+static int walk(void** frames, int capacity, const void* caller) {
+  // The loader may be moving the thread-local storage that unw_backtrace() uses.
+  const bool is_in_loader = (uintptr_t)caller >= loader_start && (uintptr_t)caller < loader_end;
   bool has_unloaded = false;
   ADD(lock_holders, 1);
   dl_iterate_phdr(look_at_loader, &has_unloaded);
   readable_page = 0;
-  const int count = (has_unloaded ? walk_afresh : unwinder.backtrace)(frames, capacity);
+  const int count =
+      (has_unloaded || is_in_loader ? walk_afresh : unwinder.backtrace)(frames, capacity);
   ADD(lock_holders, -1);
   return count;
 }
@@ -171,11 +191,11 @@ static int drop_own_frames(void** frames, int count) {
 bool send_with_stack(struct heap_record record, void* caller) {
   void* usual[kUsualFrames];
   void** frames = usual;
-  int count = can_unwind ? walk(usual, kUsualFrames) : 0;
+  int count = can_unwind ? walk(usual, kUsualFrames, caller) : 0;
   if (count == kUsualFrames) {
     void* room = mmap(NULL, kHeapMostFrames * sizeof *frames, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room != MAP_FAILED) count = walk(frames = room, kHeapMostFrames);
+    if (room != MAP_FAILED) count = walk(frames = room, kHeapMostFrames, caller);
   }
   count = drop_own_frames(frames, count);
   if (count == 0) frames[count++] = caller;
