@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 
 import heap
+import explorer
 import java
 import naming
 import python_cost
@@ -34,6 +35,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "read": reading.measure_growth,
     "read-pprof": reading.compare_with_pprof,
     "viewer": viewer.compare_with_speedscope,
+    "explorer": explorer.measure_opening,
 }
 
 

@@ -128,11 +128,11 @@ absl::StatusOr<std::string> ListingColumns(const std::string& folder, int64_t fr
                                            int64_t to_unix_ns) {
   const int64_t bin_length = BinLengthFor(to_unix_ns - from_unix_ns);
   Listing listing(from_unix_ns, to_unix_ns, bin_length);
-  const StoreReading reading = {
-      .from_unix_ns = from_unix_ns,
-      .to_unix_ns = to_unix_ns,
-      .summary_step = std::min<std::chrono::seconds>(
-          kSummaryStep, std::chrono::seconds(bin_length / kListingSecond))};
+  const StoreReading reading = {.from_unix_ns = from_unix_ns,
+                                .to_unix_ns = to_unix_ns,
+                                .summary_step = std::chrono::nanoseconds(bin_length) < kSummaryStep
+                                                    ? std::chrono::seconds(1)
+                                                    : kSummaryStep};
   ASSIGN_OR_RETURN(const std::vector<std::string> warnings,
                    VisitStore(folder, reading, [&](const Profile& summary) {
                      listing.Add(summary);

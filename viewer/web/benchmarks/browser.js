@@ -1,35 +1,17 @@
 // node browser.js RUNS PROFILE TIMED_PROFILE [--peer]: prints, as JSON, the median milliseconds that
 // the viewer takes for each step, by the clock and in the CPU time of the page's thread and of
 // unspool. Chromium is already running, for us and for speedscope alike.
-import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename } from 'node:path';
-import { argv, stdout } from 'node:process';
+import { argv } from 'node:process';
 import { pathToFileURL } from 'node:url';
-import { launchChromium, serve } from '../tests/support/programs.js';
+import { serve } from '../tests/support/programs.js';
+import { finish, inNewPage, note, pageCpu, processCpu } from './measuring.js';
 
 /** @typedef {import('playwright-core').Page} Page */
 /** @typedef {{ on: string, type: string, init?: object, value?: string }} Input */
 
 const [runs, profile, timedProfile, withPeer] = argv.slice(2);
-const WINDOW = { width: 1440, height: 900 };
-
-/** @type {Record<string, number[]>} */
-const timings = {};
-/** Milliseconds so far, on the current page's thread. */
-let pageCpu = () => Promise.resolve(0);
-
-/** @param {string} step @param {number} wall @param {number} cpu */
-function note(step, wall, cpu) {
-  (timings[`${step} wall`] ??= []).push(wall);
-  (timings[`${step} cpu`] ??= []).push(cpu);
-}
-
-/** Milliseconds so far. @param {number | undefined} pid */
-function processCpu(pid) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ').slice(13);
-  return 10 * (Number(user) + Number(system));
-}
 
 /**
  * From an input at the start of a frame until the page's thread has painted that frame.
@@ -87,19 +69,6 @@ async function useTimeline(page) {
   for (let i = 0; i < 3; i++) await change(page, 'range', press('.range-picker', 'ArrowRight'));
 }
 
-/** @param {(page: Page) => Promise<void>} use */
-async function inNewPage(use) {
-  const page = await browser.newPage({ viewport: WINDOW });
-  page.setDefaultTimeout(300_000);
-  const session = await page.context().newCDPSession(page);
-  await session.send('Performance.enable', { timeDomain: 'threadTicks' });
-  pageCpu = async () => {
-    const { metrics } = await session.send('Performance.getMetrics');
-    return 1000 * (metrics.find(({ name }) => name === 'TaskDuration')?.value ?? NaN);
-  };
-  await use(page).finally(() => page.close());
-}
-
 /** @param {string} file @param {string} step @param {(page: Page) => Promise<void>} use */
 function inViewer(file, step, use) {
   return inNewPage(async (page) => {
@@ -133,15 +102,9 @@ async function openInSpeedscope(page) {
   note('speedscope', performance.now() - start, await pageCpu());
 }
 
-const browser = await launchChromium();
 for (let run = 0; run < Number(runs); run++) {
   await inViewer(profile, 'open', useGraph);
   await inViewer(timedProfile, 'open timed', useTimeline);
   if (withPeer) await inNewPage(openInSpeedscope);
 }
-await browser.close();
-const medians = Object.entries(timings).map(([step, all]) => [
-  step,
-  all.sort((a, b) => a - b)[all.length >> 1],
-]);
-stdout.write(JSON.stringify(Object.fromEntries(medians)));
+await finish();

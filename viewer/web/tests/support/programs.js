@@ -1,17 +1,26 @@
 // The two programs that browser tests and the benchmark drive. Plain JavaScript, so Node runs it.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { dirname } from 'node:path';
 import { env } from 'node:process';
 import { createInterface } from 'node:readline';
 import { fileURLToPath, URL } from 'node:url';
 import { chromium } from 'playwright-core';
 
 export const ROOT = fileURLToPath(new URL('../../../../', import.meta.url));
-const UNSPOOL = env.UNSPOOL ?? `${ROOT}build/unspool`;
+export const UNSPOOL = env.UNSPOOL ?? `${ROOT}build/unspool`;
 
 /** Its standard output. It must succeed. @param {string[]} args */
 export function unspool(...args) {
   return execFileSync(UNSPOOL, args, { encoding: 'utf8', maxBuffer: 2 ** 28, stdio: 'pipe' });
+}
+
+/**
+ * Runs tests/tools/generate_store.cc, which says what the store holds.
+ * @param {string} folder @param {number} minutes @param {number} processes
+ */
+export function generateStore(folder, minutes, processes) {
+  execFileSync(`${dirname(UNSPOOL)}/tests/generate_store`, [folder, `${minutes}`, `${processes}`]);
 }
 
 /** Starts `unspool view`. @param {string[]} files @param {string} [cwd] */

@@ -165,6 +165,24 @@ export class Viewer {
     }, point);
   }
 
+  /** Drags across a chart, between two shares of its width. */
+  async drag(chart: string, from: number, to: number): Promise<void> {
+    const { x = 0, y = 0, width = 0 } = (await this.labelled(chart).boundingBox()) ?? {};
+    await this.page.mouse.move(x + from * width, y + 30);
+    await this.page.mouse.down();
+    await this.page.mouse.move(x + to * width, y + 30);
+    await this.page.mouse.up();
+  }
+
+  /** What a stacked chart's tooltip gives for each series, at a share of its width. */
+  async readings(chart: string, share: number): Promise<Record<string, number | undefined>> {
+    const { x = 0, y = 0, width = 0 } = (await this.labelled(chart).boundingBox()) ?? {};
+    await this.page.mouse.move(x + share * width, y + 30);
+    const rows = await this.page.locator('.tooltip tr').allInnerTexts();
+    const cells = rows.map((row) => row.trim().split('\t'));
+    return Object.fromEntries(cells.map(([title, value]) => [title, exact(value)]));
+  }
+
   /** The file that a choice of the Save menu gives. */
   async save(choice: string): Promise<string> {
     await this.button('Save').click();

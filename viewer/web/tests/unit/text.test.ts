@@ -2,6 +2,8 @@ import { expect, test } from 'vitest';
 import { binSamples, ticks } from '../../src/model/activity';
 import { formatShare, formatValue, printable } from '../../src/model/format';
 import { hidePattern, searchPattern } from '../../src/model/patterns';
+import { keepRange } from '../../src/model/selection';
+import { resolveBaseline, resolveTimeframe } from '../../src/model/timeframe';
 import { decodeRange, decodeState, DEFAULT_STATE, encodeState } from '../../src/state/view_state';
 
 test('values are scaled to their unit', () => {
@@ -52,4 +54,28 @@ test('time is spread over the bins that it covers', () => {
   );
   expect([...bins]).toEqual([0.5, 2, 0.5, 0]);
   expect(ticks({ from: 130, to: 1000 }, 5).times).toEqual([200, 400, 600, 800]);
+});
+
+test('wall time is spread backwards, and a range cuts it', () => {
+  const none = new Int32Array();
+  const samples = { stack: none, thread: none, labels: none, time: Float64Array.of(25, 40) };
+  const values = Float64Array.of(20, 15);
+  const wall = { name: 'wall', unit: 'nanoseconds' };
+  const span = { from: 0, to: 40 };
+  expect([...binSamples(samples, values, wall, span, 4, 1, () => 0)[0]]).toEqual([0.5, 1, 1, 1]);
+  const cut = keepRange(values, samples.time, { from: 10, to: 30 }, true);
+  expect([...cut]).toEqual([15, 5]);
+  expect([...binSamples(samples, cut, wall, span, 4, 1, () => 0, 30)[0]]).toEqual([0, 1, 1, 0]);
+});
+
+test('a timeframe ends with the store, and a baseline lies before its subject', () => {
+  const extent = { from: 1e6, to: 9e6 };
+  expect(resolveTimeframe('1h', extent)).toEqual({ from: 5.4e6, to: 9e6 });
+  for (const all of ['24h', 'all', '0m', '7-3'])
+    expect(resolveTimeframe(all, extent)).toEqual(extent);
+  expect(resolveTimeframe('8000000-9500000', extent)).toEqual({ from: 8e6, to: 9e6 });
+  const subject = { from: 8e6, to: 9e6 };
+  expect(resolveBaseline('', subject)).toEqual({ from: 7e6, to: 8e6 });
+  expect(resolveBaseline('10m', subject)).toEqual({ from: 7.4e6, to: 8.4e6 });
+  expect(resolveBaseline('24h', subject)).toEqual({ from: 0, to: 1e6 });
 });

@@ -1,0 +1,138 @@
+// The explorer on a generated store, whose figures `unspool top` gives too.
+import { mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { scratchFolder, top } from '../support/files';
+import { generateStore } from '../support/programs';
+import { exact, served, Viewer } from '../support/viewer';
+
+const TABLE = 'Process groups';
+const CHART = 'CPU of the top groups';
+const START = Date.parse('2025-01-01T00:00:00Z');
+/** By average CPU. The last one's fourth process has a spike from minute 10 to minute 12. */
+const GROUPS = ['service0', 'python3 service1.py', 'java service2.jar'];
+
+let store: string;
+beforeAll(() => generateStore((store = mkdtempSync(join(tmpdir(), 'unspool-store-'))), 20, 12));
+afterAll(() => rmSync(store, { recursive: true }));
+
+/** In a zone that is not a whole number of hours from UTC. */
+async function explore(hash = '', words = ['--store', store]): Promise<Viewer> {
+  return Viewer.open(`${await served(words)}#${hash}`, { timezoneId: 'Asia/Kolkata' });
+}
+
+const minutes = (from: number, to: number) => `${START + from * 60_000}-${START + to * 60_000}`;
+const names = async (viewer: Viewer) => (await viewer.rows(TABLE)).map(([name]) => name);
+
+async function expectTotal(viewer: Viewer, label: string, ...query: string[]): Promise<void> {
+  await expect.poll(() => viewer.figure(label)).toBe(top(store, ...query).total);
+}
+
+test('the list: figures, columns, order, search and facets', async () => {
+  const viewer = await explore();
+  expect(await viewer.rows(TABLE)).toEqual(
+    GROUPS.map((name, i) => {
+      const cpu = top(store, `--label=container=service${i}`).total.toLocaleString('en-US');
+      return [name, 'web-1', ['native', 'Python', 'JVM'][i], '4', `${cpu} nanoseconds`];
+    }),
+  );
+  expect(await viewer.labelled('Listed in all').textContent()).toMatch(/ 12 instances 410% CPU$/);
+  const spiked = async (share: number) => (await viewer.readings(CHART, share))[GROUPS[2]];
+  expect(await spiked(0.45)).toBeLessThan(80);
+  expect(await spiked(0.55)).toBeGreaterThan(130);
+
+  await viewer.tick('Columns', 'User');
+  await viewer.tick('Columns', 'Host');
+  await viewer.labelled(TABLE).getByRole('button', { name: 'Technology' }).click();
+  expect((await viewer.rows(TABLE)).map((row) => row.slice(1, 3).join())).toEqual([
+    'JVM,www',
+    'native,www',
+    'Python,batch',
+  ]);
+
+  const facet = (key: string) => viewer.labelled(key).locator('label');
+  await facet('zone').getByText('east').click();
+  await facet('user').getByText('www').click();
+  expect(await facet('user').allTextContents()).toEqual(['www4', 'batch2']);
+  expect(await facet('zone').allTextContents()).toEqual(['east4', 'west4']);
+  await expectTotal(viewer, 'Listed in all', '--label=zone=east', '--label=user=www');
+  await viewer.labelled('Find a process').fill('JAVA');
+  expect(await names(viewer)).toEqual([GROUPS[2]]);
+
+  const rows = await viewer.rows(TABLE);
+  await viewer.page.reload();
+  expect(await viewer.rows(TABLE)).toEqual(rows);
+  await viewer.button('Open all').click();
+  await expectTotal(viewer, 'Selected in all', '--label=zone=east', '--process=java');
+});
+
+test('a timeframe is dragged, moved or typed', async () => {
+  const viewer = await explore('', [store]);
+  await viewer.drag(CHART, 0.5004, 0.5996);
+  expect(await viewer.state('time')).toBe(minutes(10, 12));
+  await expectTotal(viewer, 'Listed in all', '--from=10m', '--to=12m');
+  await viewer.labelled('Earlier').click();
+  await viewer.button('Jan 1, 05:38 – 05:40').click();
+  await viewer.page.getByLabel('From', { exact: true }).fill('2025-01-01T05:31:07');
+  await viewer.button('Apply').click();
+  await expectTotal(viewer, 'Listed in all', '--from=67s', '--to=10m');
+  await viewer.page.goBack();
+  await viewer.button('Zoom out').click();
+  expect(await viewer.state('time')).toBe(minutes(6, 12));
+  await viewer.labelled('Timeframe').getByRole('button').click();
+  await viewer.button('Last 15 minutes').click();
+  await expectTotal(viewer, 'Listed in all', '--from=5m');
+});
+
+test('ticked groups open together, narrow to an instance, and compare two timeframes', async () => {
+  const viewer = await explore(`time=${minutes(10, 12)}`);
+  for (const name of GROUPS.slice(1)) await viewer.labelled(`Tick ${name}`).click();
+  await viewer.button('Open 2 ticked').click();
+  const during = ['--from=10m', '--to=12m'];
+  await expectTotal(viewer, 'Selected in all', '--process=python3|java', ...during);
+  await viewer.labelled('Instance').selectOption('2100');
+  const instance = top(store, '--label=pid=2100', ...during).total;
+  await expectTotal(viewer, 'Selected in all', '--label=pid=2100', ...during);
+  expect(top(await viewer.save('pprof')).total).toBe(instance);
+
+  await viewer.tab('Compare').click();
+  await viewer.button('Self').click();
+  const [, before, after, name] = await viewer
+    .labelled('Biggest changes')
+    .locator('[aria-rowindex="2"] > * > *')
+    .evaluateAll((cells: HTMLElement[]) => cells.map(({ title }) => title));
+  expect([name, exact(before), Math.round(exact(after) / 1e9)]).toEqual(['planted_spike', 0, 120]);
+  await viewer.button('Swap').click();
+  await viewer.page.reload();
+  await expectTotal(viewer, 'Selected in all', '--label=pid=2100', '--from=8m', '--to=10m');
+  await expect.poll(() => viewer.labelled('Totals').textContent()).toMatch(/^1\d\d s → /);
+  await viewer.tab('Processes').click();
+  expect(await viewer.labelled(`Tick ${GROUPS[1]}`).isChecked()).toBe(true);
+});
+
+test('it follows a growing store until something is selected, and survives damage', async () => {
+  const [whole, growing] = [scratchFolder(), scratchFolder()];
+  generateStore(whole, 21, 1);
+  const arrive = (pattern: RegExp) => {
+    for (const file of readdirSync(whole).filter((name) => pattern.test(name))) {
+      renameSync(join(whole, file), join(growing, file));
+    }
+  };
+  arrive(/^unspool-store$/);
+  const viewer = await explore('', [growing]);
+  await viewer.page.getByText('This store has no samples yet').waitFor();
+  arrive(new RegExp(`${START}.spool`));
+  await viewer.button('service0').click();
+  arrive(new RegExp(`${START + 600_000}`));
+  await expect.poll(() => viewer.figure('Selected in all')).toBe(top(growing).total);
+
+  await viewer.drag('Time range', 0.1, 0.2);
+  expect(await viewer.state('time')).toBe(minutes(0, 20));
+  writeFileSync(join(growing, `segment-${START + 900_000}.spool`), 'rubbish');
+  arrive(/./);
+  await viewer.tab('Processes').click();
+  await viewer.button('Live').click();
+  await expect.poll(() => viewer.figure('Listed in all')).toBe(top(growing).total);
+  expect(await viewer.page.getByRole('alert').textContent()).toMatch('its header is damaged');
+});
