@@ -7,6 +7,7 @@ import heap
 import explorer
 import java
 import naming
+import node
 import python_cost
 import reading
 import recording
@@ -28,6 +29,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "python": python_cost.measure_slowdown,
     "python-samples": python_cost.measure_sample_cost,
     "java": java.compare_with_jfr,
+    "node": node.compare_with_cpu_prof,
     "wall": waiting.measure_switching,
     "wall-idle": waiting.measure_idling,
     "soak": soak.soak,

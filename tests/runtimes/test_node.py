@@ -145,7 +145,7 @@ def test_a_deep_stack_has_every_frame(folder, sampler):
 
 def test_names_and_paths_beyond_ascii(folder):
     module = folder / "größe 100%.mjs"
-    module.write_text("// 𝒳\r\n\r\nfunction größe𝒳() { for (let i = 0; i < 3e8; i++); }\r\ngröße𝒳();")
+    module.write_text("// 𝒳\r\n\r\nfunction größe𝒳() { for (let i = 0; i < 3e8; i++); } größe𝒳();")
     recorded = record(folder, "perf", NODE, module)
     lines = unspool("top", recorded.path, "--lines").stdout
     assert re.search(r"größe 100%\.mjs:3 +größe𝒳$", lines, re.M), lines
@@ -245,8 +245,8 @@ def test_the_library_is_whole_and_agrees_with_cpu_prof(folder):
 
     ours, our_samples = shares_of_functions(
         {stack: count for stack, count in recorded.stacks.items() if "CollectGarbage" not in stack})
-    own = unspool("convert", folder / "own.cpuprofile", "--type", "samples", "--format", "collapsed",
-                  "-o", "-").stdout
+    own = unspool("convert", folder / "own.cpuprofile", "--type", "samples",
+                  "--format", "collapsed", "-o", "-").stdout
     theirs, their_samples = shares_of_functions(parse_collapsed(own))
     noise = math.sqrt(0.25 / our_samples + 0.25 / their_samples)
     assert noise < 0.05

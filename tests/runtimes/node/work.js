@@ -16,9 +16,9 @@ function outer(state) {
 }
 
 // By CPU time, so that a loaded machine gives as many samples.
-function repeat(step) {
+function repeat(step, goal = milliseconds) {
   const start = process.cpuUsage();
-  for (let state = 1; process.cpuUsage(start).user < milliseconds * 1000; ) {
+  for (let state = 1; process.cpuUsage(start).user < goal * 1000; ) {
     for (let i = 0; i < 20; i++) state = step(state) | 0;
   }
 }
@@ -76,7 +76,6 @@ function churn() {
 }
 
 function descend(depth) { return depth === 0 ? hot(1) : descend(depth - 1) + 1; }
-function größe𝒳(state) { return hot(state) + 1; }
 function up() { return hot(1); }
 function blocked() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400); }
 
@@ -90,9 +89,12 @@ const modes = {
   builtins: () => repeat(builtins),
   allocate: () => repeat(allocate),
   closures: () => repeat(closures),
-  churn: () => repeat(churn),
+  churn() {
+    const [even, odds] = [compile("even"), compile("odds")];
+    repeat(() => runEven(even) | runOdds(odds), milliseconds / 4);
+    repeat(churn);
+  },
   deep: () => repeat(function deep() { return descend(2000); }),
-  unicode: () => repeat(größe𝒳),
   worker: () => new Worker(__filename, { workerData: ["nested", milliseconds] }),
   blocked,
   addon() {

@@ -7,23 +7,29 @@ namespace unspool::v8 {
 const Bytecode* Bytecodes::Find(Tagged array, Tagged closure) {
   if (!array.is_object()) return nullptr;
   const auto known = entries_.find(array.address());
-  if (known == entries_.end()) return Learn(array, closure, functions_.SharedOf(closure));
+  if (known == entries_.end()) return Admit(Learn(array, closure, functions_.SharedOf(closure)));
   Entry& entry = known->second;
+  const bool is_due = entry.witness.seen() < heap_.sample_time();
   const bool is_covered =
       entry.witness.Covers(heap_.sample_time(), closure, [&] { return Look(array, entry); });
-  if (is_covered && closure == entry.witness.closure()) return &entry.bytecode;
+  if (is_covered && !is_due && closure == entry.witness.closure()) return Admit(&entry);
 
   const Tagged shared = functions_.SharedOf(closure);
   if (is_covered && shared == entry.shared) {
     entry.witness.set_closure(closure);
-    return &entry.bytecode;
+    return Admit(&entry);
   }
   // What is freed stays readable for a while, so a closure that owns the array has the last word.
-  if (const Bytecode* successor = Learn(array, closure, shared)) return successor;
-  if (is_covered) return &entry.bytecode;
+  if (const Entry* successor = Learn(array, closure, shared)) return Admit(successor);
+  if (is_covered) return Admit(&entry);
+  if (functions_.is_reuse_rapid()) return nullptr;
   // The array has moved since. Its past and the closure's present are two witnesses again.
   const std::shared_ptr<Function> function = functions_.Read(shared);
   return function != nullptr && *function == *entry.bytecode.function ? &entry.bytecode : nullptr;
+}
+
+const Bytecode* Bytecodes::Admit(const Entry* entry) const {
+  return entry != nullptr && !functions_.Doubts(entry->witness) ? &entry->bytecode : nullptr;
 }
 
 const Bytecode* Bytecodes::FindIfOwned(Tagged array, Tagged closure) {
@@ -34,7 +40,7 @@ const Bytecode* Bytecodes::FindIfOwned(Tagged array, Tagged closure) {
   }
   const Tagged shared = functions_.SharedOf(closure);
   if (known != entries_.end() && known->second.shared == shared) return Find(array, closure);
-  return Learn(array, closure, shared);
+  return Admit(Learn(array, closure, shared));
 }
 
 Bytecodes::ArrayIdentity Bytecodes::IdentityOf(const ObjectHead& array) const {
@@ -48,7 +54,7 @@ Bytecodes::ArrayIdentity Bytecodes::IdentityOf(const ObjectHead& array) const {
   return identity;
 }
 
-const Bytecode* Bytecodes::Learn(Tagged array, Tagged closure, Tagged shared) {
+const Bytecodes::Entry* Bytecodes::Learn(Tagged array, Tagged closure, Tagged shared) {
   const Layout& layout = heap_.layout();
   const Time now = Clock::now();
   const std::optional<ObjectHead> head = heap_.Head(shared, layout.type.shared);
@@ -56,6 +62,10 @@ const Bytecode* Bytecodes::Learn(Tagged array, Tagged closure, Tagged shared) {
   const std::optional<ObjectHead> array_head = heap_.Head(array);
   std::shared_ptr<Function> function = functions_.Read(shared);
   if (!array_head || function == nullptr) return nullptr;
+  const auto former = entries_.find(array.address());
+  if (former != entries_.end() && *former->second.bytecode.function != *function) {
+    functions_.NoteReuse(former->second.witness);
+  }
   const Tagged positions = array_head->At(layout.bytecode.positions);
   Entry entry{.bytecode = {.function = std::move(function),
                            .size = array_head->At(kWordSize).integer().value_or(0),
@@ -66,7 +76,7 @@ const Bytecode* Bytecodes::Learn(Tagged array, Tagged closure, Tagged shared) {
               .positions = positions,
               .shared_identity = SharedIdentity(layout, *head),
               .array_identity = IdentityOf(*array_head)};
-  return &entries_.insert_or_assign(array.address(), std::move(entry)).first->second.bytecode;
+  return &entries_.insert_or_assign(array.address(), std::move(entry)).first->second;
 }
 
 Finding Bytecodes::Look(Tagged array, Entry& entry) {

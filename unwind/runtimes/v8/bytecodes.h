@@ -37,7 +37,8 @@ class Bytecodes {
   };
 
   ArrayIdentity IdentityOf(const ObjectHead& array) const;
-  const Bytecode* Learn(Tagged array, Tagged closure, Tagged shared);
+  const Bytecode* Admit(const Entry* entry) const;
+  const Entry* Learn(Tagged array, Tagged closure, Tagged shared);
   Finding Look(Tagged array, Entry& entry);
 
   Heap& heap_;

@@ -31,7 +31,7 @@ CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
         entry != nullptr && entry->is_proven ? entry->code.function : nullptr;
     if (Entry* successor = Search(pc)) {
       entry = successor;
-    } else if (former != nullptr) {
+    } else if (former != nullptr && !functions_.is_reuse_rapid()) {
       // The code has moved or gone since, but its past and the closure's present may agree.
       const std::shared_ptr<Function> function = functions_.Read(functions_.SharedOf(closure));
       return {.code = &entry->code, .is_function_proven = function && *function == *former};
@@ -45,7 +45,8 @@ CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
     entry->is_proven = true;
     entry->witness.set_closure(closure);
   }
-  return {&entry->code, entry->is_proven, entry->is_proven};
+  const bool is_proven = entry->is_proven && !functions_.Doubts(entry->witness);
+  return {&entry->code, is_proven, is_proven};
 }
 
 CodeFinder::Entry* CodeFinder::Search(VirtualAddress pc) {
@@ -69,6 +70,11 @@ CodeFinder::Entry* CodeFinder::Search(VirtualAddress pc) {
     if (!range.Contains(pc)) return nullptr;
     auto overlapped = entries_by_end_.upper_bound(range.start);
     while (overlapped != entries_by_end_.end() && overlapped->second.code.start < range.end) {
+      const Function* former = overlapped->second.code.function.get();
+      const Function* function = entry->code.function.get();
+      if (former != nullptr && function != nullptr && *former != *function) {
+        functions_.NoteReuse(overlapped->second.witness);
+      }
       overlapped = entries_by_end_.erase(overlapped);
     }
     return &entries_by_end_.emplace(range.end, *std::move(entry)).first->second;
@@ -118,6 +124,7 @@ void CodeFinder::ReadOptimized(Tagged data, Entry& entry) {
   if (const auto wrapper = heap_.Head(entry.shared, layout.type.shared_wrapper)) {
     entry.shared = wrapper->At(kWrapperShared);
   }
+  if (const auto shared = heap_.Head(entry.shared)) entry.identity.emplace(layout, *shared);
   code.function = functions_.Read(entry.shared);
   const int32_t exits = heap_.Element(data, layout.deopt.inlinings + 1).integer().value_or(0);
   code.deopt_exits = exits > 0 ? exits : code.instructions.size();
@@ -161,7 +168,10 @@ Finding CodeFinder::Look(const Entry& entry) const {
        {0, layout.code.data, layout.code.positions, layout.code.stream, layout.code.size}) {
     if (head->At(field) != entry.head.At(field)) return Finding::kChanged;
   }
-  return Finding::kUnchanged;
+  if (!entry.identity) return Finding::kUnchanged;
+  const std::optional<ObjectHead> shared = heap_.Head(entry.shared);
+  return shared && SharedIdentity(layout, *shared) == entry.identity ? Finding::kUnchanged
+                                                                     : Finding::kChanged;
 }
 
 void CodeFinder::ForgetUnseenSince(Time time) {

@@ -55,6 +55,7 @@ class CodeFinder {
     Witness witness;
     Tagged object, shared;
     ObjectHead head;
+    std::optional<SharedIdentity> identity;
     bool is_proven = false;
   };
 

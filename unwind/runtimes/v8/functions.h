@@ -7,6 +7,7 @@
 #include "unwind/runtimes/runtime.h"
 #include "unwind/runtimes/v8/heap.h"
 #include "unwind/runtimes/v8/positions.h"
+#include "unwind/runtimes/v8/witness.h"
 
 namespace unspool::v8 {
 
@@ -56,6 +57,14 @@ class Functions {
   // The bytecode array, given a function's data: the array itself, or what wraps it.
   Tagged BytecodeIn(Tagged data);
 
+  // A function has taken the place of the code that `former` saw.
+  void NoteReuse(const Witness& former) { reuse_.NoteReuse(former.seen(), heap_.sample_time()); }
+  bool is_reuse_rapid() const { return reuse_.IsRapid(heap_.sample_time()); }
+  // Whether the code may be younger than the sample.
+  bool Doubts(const Witness& witness) const {
+    return is_reuse_rapid() && heap_.sample_time() < witness.first_seen();
+  }
+
   // Forgets the scripts that no function refers to.
   void Tidy();
 
@@ -63,6 +72,7 @@ class Functions {
   std::shared_ptr<const Script> ReadScript(Tagged script);
 
   Heap& heap_;
+  ReuseWatch reuse_;
   absl::flat_hash_map<std::pair<VirtualAddress, uint64_t>, std::shared_ptr<const Script>> scripts_;
 };
 

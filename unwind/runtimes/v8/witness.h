@@ -5,6 +5,9 @@
 // code, which only a full collection touches. Code is believed once a frame's closure has led to
 // the same function. From then on it is believed by itself, for each sample that lies between two
 // reads which found it unchanged.
+//
+// A program that makes and drops functions all the time can reuse both addresses at once. While we
+// see that going on, nothing is believed of a sample that is older than the first read.
 #pragma once
 
 #include "unwind/runtimes/v8/heap.h"
@@ -13,12 +16,26 @@ namespace unspool::v8 {
 
 enum class Finding : uint8_t { kUnchanged, kChanged, kUnreadable };
 
+class ReuseWatch {
+ public:
+  // Another function was found where one had been at `seen`.
+  void NoteReuse(Time seen, Time sample_time) {
+    if (sample_time - seen < kRapid) rapid_until_ = Clock::now() + kRapid;
+  }
+  bool IsRapid(Time sample_time) const { return sample_time < rapid_until_; }
+
+ private:
+  static constexpr auto kRapid = std::chrono::milliseconds(250);
+  Time rapid_until_;
+};
+
 // When one piece of code was last known to be what we hold of it.
 class Witness {
  public:
   // `read` is a moment before the reads began.
-  Witness(Time read, Tagged closure) : seen_(read), closure_(closure) {}
+  Witness(Time read, Tagged closure) : first_seen_(read), seen_(read), closure_(closure) {}
 
+  Time first_seen() const { return first_seen_; }
   Time seen() const { return seen_; }
   Tagged closure() const { return closure_; }
   void set_closure(Tagged closure) { closure_ = closure; }
@@ -38,6 +55,7 @@ class Witness {
   }
 
  private:
+  Time first_seen_;
   Time seen_;
   Tagged closure_;  // The latest that was found with it.
 };

@@ -1,0 +1,110 @@
+// A made-up V8 heap in a few pages, for what a real collector will not do on demand.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "unwind/runtimes/runtime.h"
+#include "unwind/runtimes/v8/heap.h"
+
+namespace unspool::v8 {
+
+class HeapImage final : public MemoryReader, public RuntimeLog {
+ public:
+  static constexpr uint64_t kStart = 0x1000;
+  static constexpr uint64_t kSize = 0x4000;
+  enum Type {
+    kOneByte = 8,
+    kCons = 9,
+    kSliced = 11,
+    kBytes = 130,
+    kBytecode,
+    kCode,
+    kScope,
+    kScript,
+    kShared
+  };
+
+  struct Compiled {
+    uint64_t closure, shared, bytecode;
+  };
+
+  HeapImage() {
+    layout.type = {kBytes, -2, kBytecode, kCode, -2, -2, kScope, kScript, kShared, -2};
+    layout.map_instance_type = 8;
+    layout.closure_shared = 8;
+    layout.shared = {.data = 8, .scope_info = 16, .script = 24, .literal_id = 32, .id_size = 8};
+    layout.scope = {.local_count = 8, .first_local = 16};
+    layout.script = {.source = 8, .name = 16};
+    layout.bytecode = {.positions = 24, .header_size = 40};
+    layout.code = {.data = 8,
+                   .positions = 16,
+                   .stream = 24,
+                   .flags = 32,
+                   .size = 40,
+                   .kind_mask = 15,
+                   .baseline_kind = 10,
+                   .stream_header_size = 32};
+    layout.deopt = {.literals = 0, .shared = 1, .inlinings = 2};
+  }
+
+  static uint64_t Integer(int32_t value) { return static_cast<uint64_t>(value) << 32; }
+
+  // These return tagged pointers.
+  uint64_t Words(const std::vector<uint64_t>& words) {
+    const uint64_t object = kStart + used_ + 1;
+    std::memcpy(&bytes.at(used_), words.data(), words.size() * 8);
+    used_ += ObjectHead::kSize;
+    return object;
+  }
+  uint64_t Object(int type, std::vector<uint64_t> fields) {
+    fields.insert(fields.begin(), Words({0, static_cast<uint64_t>(type)}));
+    return Words(fields);
+  }
+  uint64_t String(std::string_view text) {
+    const uint64_t string = Object(kOneByte, {Integer(static_cast<int32_t>(text.size()))});
+    std::ranges::copy(text, &bytes.at(string - 1 - kStart + 16));
+    return string;
+  }
+  Compiled Function(std::string_view name) {
+    const uint64_t script = Object(kScript, {String("\n\nfunction"), String("a.js")});
+    const uint64_t scope = Object(kScope, {Integer(0), String(name), 0, 0, Integer(2)});
+    const uint64_t bytecode = Object(kBytecode, {Integer(4)});
+    const uint64_t shared = Object(kShared, {bytecode, scope, script, 1});
+    return {Words({0, shared}), shared, bytecode};
+  }
+  // Optimised code of 32 bytes, in the next free place unless `stream` is given.
+  uint64_t Optimized(const Compiled& function, uint64_t stream = 0) {
+    if (stream == 0) stream = Words({Words({0})});
+    const uint64_t data = Words({0, Integer(2), 0, function.shared});
+    Set(stream, 8, Object(kCode, {data, 0, stream, 12, 32}));
+    return stream;
+  }
+  void Set(uint64_t object, int offset, uint64_t word) {
+    std::memcpy(&bytes.at(object - 1 - kStart + offset), &word, sizeof word);
+  }
+
+  size_t ReadSome(VirtualAddress address, std::span<uint8_t> out) const override {
+    const uint64_t offset = address.value() - kStart;
+    if (has_exited || offset >= bytes.size()) return 0;
+    const size_t size = std::min(out.size(), bytes.size() - offset);
+    std::copy_n(&bytes[offset], size, out.begin());
+    return size;
+  }
+  RuntimeFrameId AddFrame(const RuntimeFrame& frame) override {
+    frames.push_back(std::string(frame.name) + ":" + std::to_string(frame.line));
+    return RuntimeFrameId(frames.size() - 1);
+  }
+  void Notice(std::string /*text*/) override {}
+
+  Layout layout{};
+  std::vector<uint8_t> bytes = std::vector<uint8_t>(kSize);
+  std::vector<std::string> frames;
+  bool has_exited = false;
+
+ private:
+  uint64_t used_ = 0;
+};
+
+}  // namespace unspool::v8

@@ -1,0 +1,157 @@
+#include <gtest/gtest.h>
+
+#include "tests/support/v8_image.h"
+#include "unwind/runtimes/v8/bytecodes.h"
+#include "unwind/runtimes/v8/compiled_code.h"
+#include "unwind/runtimes/v8/x86_64_frame_shape.h"
+#include "unwind/runtimes/v8/x86_64_maglev.h"
+
+namespace unspool::v8 {
+namespace {
+
+class V8Heap : public testing::Test {
+ protected:
+  // Each of these is of a new sample, taken `later` from now.
+  std::string Interpreted(uint64_t array, uint64_t closure, Duration later = {}) {
+    heap_.Begin(image_, Clock::now() + later);
+    const Bytecode* bytecode = bytecodes_.Find(Tagged(array), Tagged(closure));
+    return bytecode != nullptr ? NameOf(*bytecode->function) : "unknown";
+  }
+  std::string Optimized(uint64_t stream, uint64_t closure) {
+    heap_.Begin(image_, Clock::now());
+    const CodeFinder::Found found = code_.Find(VirtualAddress(stream + 40), Tagged(closure));
+    return found.is_function_proven ? NameOf(*found.code->function) : "unknown";
+  }
+  std::string NameOf(Function& function) {
+    return image_.frames.at(function.FrameAt(-1, FrameKind::kJit, image_).value());
+  }
+
+  HeapImage image_;
+  const HeapImage::Compiled even_ = image_.Function("even");
+  const HeapImage::Compiled odds_ = image_.Function("odds");
+  Heap heap_{image_.layout};
+  Functions functions_{heap_};
+  Bytecodes bytecodes_{heap_, functions_};
+  CodeFinder code_{heap_, functions_, {}};
+};
+
+TEST_F(V8Heap, AClosureWhoseAddressWasReusedNamesNothing) {
+  const uint64_t code = image_.Optimized(even_);
+  EXPECT_EQ(Interpreted(even_.bytecode, odds_.closure), "unknown");
+  EXPECT_EQ(Optimized(code, odds_.closure), "unknown");
+}
+
+TEST_F(V8Heap, ProvenCodeOutlivesItsClosures) {
+  const uint64_t code = image_.Optimized(even_);
+  EXPECT_EQ(Interpreted(even_.bytecode, even_.closure), "even:3");
+  EXPECT_EQ(Optimized(code, even_.closure), "even:3");
+  EXPECT_EQ(Interpreted(even_.bytecode, odds_.closure), "even:3");
+  EXPECT_EQ(Optimized(code, odds_.closure), "even:3");
+}
+
+TEST_F(V8Heap, BytecodeThatTakesAnothersPlaceDoesNotTakeItsName) {
+  EXPECT_EQ(Interpreted(even_.bytecode, even_.closure), "even:3");
+  // The dead function is still readable, and still points there.
+  image_.Set(odds_.shared, 8, even_.bytecode);
+  image_.Set(even_.bytecode, 8, HeapImage::Integer(9));
+  EXPECT_EQ(Interpreted(even_.bytecode, 0), "unknown");
+  // So soon after the other, it may be younger than the sample that first shows it.
+  EXPECT_EQ(Interpreted(even_.bytecode, odds_.closure), "unknown");
+  EXPECT_EQ(Interpreted(even_.bytecode, odds_.closure), "odds:3");
+}
+
+TEST_F(V8Heap, MachineCodeThatTakesAnothersPlaceMustBeProvenAnew) {
+  const uint64_t code = image_.Optimized(even_);
+  EXPECT_EQ(Optimized(code, even_.closure), "even:3");
+  image_.Optimized(odds_, code);
+  EXPECT_EQ(Optimized(code, even_.closure), "unknown");
+  EXPECT_EQ(Optimized(code, odds_.closure), "odds:3");
+}
+
+TEST_F(V8Heap, AFunctionThatRepeatsEveryAddressOfAnotherIsToldByItsId) {
+  const uint64_t code = image_.Optimized(even_);
+  EXPECT_EQ(Optimized(code, even_.closure), "even:3");
+  image_.Set(even_.shared, 32, 2);
+  EXPECT_EQ(Optimized(code, 0), "unknown");
+}
+
+TEST_F(V8Heap, AfterAnExitOnlyWhatWasSeenIsNamed) {
+  EXPECT_EQ(Interpreted(even_.bytecode, even_.closure), "even:3");
+  image_.has_exited = true;
+  EXPECT_EQ(Interpreted(even_.bytecode, even_.closure, std::chrono::seconds(1)), "even:3");
+  EXPECT_EQ(Interpreted(even_.bytecode, odds_.closure, std::chrono::seconds(1)), "unknown");
+  EXPECT_EQ(Interpreted(odds_.bytecode, odds_.closure), "unknown");
+}
+
+TEST_F(V8Heap, StringsOfParts) {
+  heap_.Begin(image_, Clock::now());
+  const uint64_t cons = image_.Object(
+      HeapImage::kCons, {HeapImage::Integer(6), image_.String("abc"), image_.String("def")});
+  const Tagged slice(
+      image_.Object(HeapImage::kSliced, {HeapImage::Integer(3), cons, HeapImage::Integer(2)}));
+  EXPECT_EQ(heap_.String(slice, 3), u"cde");
+  EXPECT_EQ(heap_.String(slice, 2), std::nullopt);
+  image_.Set(cons, 16, cons);
+  EXPECT_EQ(heap_.String(slice, 3), std::nullopt);
+}
+
+TEST(V8Text, SurrogatesAndUrls) {
+  EXPECT_EQ(ToUtf8(u"ö\U0001d4b3\xd800!"), "ö\U0001d4b3\ufffd!");
+  EXPECT_EQ(PathOfScript("file:///a%20b/c%2.mjs?v=1"), "/a b/c%2.mjs");
+  EXPECT_EQ(PathOfScript("/a%20b?.js"), "/a%20b?.js");
+}
+
+TEST(V8Lines, EveryLineEndOfJavaScriptCounts) {
+  const LineTable lines(u"a\r\nb\rc\u2028d", 10);
+  EXPECT_EQ(lines.LineAt(2), 11);
+  EXPECT_EQ(lines.LineAt(3), 12);
+  EXPECT_EQ(lines.LineAt(7), 14);
+  EXPECT_EQ(lines.LineAt(9), 0);
+}
+
+TEST(V8FrameShape, ThroughAPrologueAndAnEpilogue) {
+  const std::vector<uint8_t> code = {
+      0x55,                    //  0 push rbp
+      0x48, 0x89, 0xe5,        //  1 mov rbp, rsp
+      0x56,                    //  4 push rsi
+      0x48, 0x89, 0xec,        //  5 mov rsp, rbp
+      0x5d,                    //  8 pop rbp
+      0x59,                    //  9 pop rcx
+      0x48, 0x8d, 0x24, 0xdc,  // 10 lea rsp, [rsp + rbx * 8]
+      0x51,                    // 14 push rcx
+      0xc3,                    // 15 ret
+  };
+  const auto shape = [&](int at) { return ShapeAt(code, at, Calls::kNeedFrame, Jumps::kMayLeave); };
+  using enum FrameShape::Kind;
+  for (const int at : {0, 9, 15}) EXPECT_EQ(shape(at), FrameShape{kOnStack}) << at;
+  EXPECT_EQ(shape(1), (FrameShape{.kind = kOnStack, .offset = 8}));
+  for (const int at : {4, 5, 8}) EXPECT_EQ(shape(at), FrameShape{kFramed}) << at;
+  for (const int at : {10, 14}) EXPECT_EQ(shape(at), (FrameShape{kInRegister, Register::kRcx}));
+}
+
+TEST(V8FrameShape, ABuiltinMayCallWithoutAFrame) {
+  const std::vector<uint8_t> code = {0xff, 0xd0, 0x58, 0xff, 0xe1};  // call rax; pop rax; jmp rcx
+  EXPECT_EQ(ShapeAt(code, 0, Calls::kProveNothing, Jumps::kMayLeave).offset, 8);
+  EXPECT_EQ(ShapeAt(code, 0, Calls::kNeedFrame, Jumps::kMayLeave), FrameShape());
+  EXPECT_EQ(ShapeAt(code, 2, Calls::kNeedFrame, Jumps::kProveNothing), FrameShape());
+}
+
+TEST(V8Maglev, BetweenTwoInlinedCallsIsTheirCaller) {
+  // Two checks end at 10 and 20, and jump to exits at 32 and 36.
+  std::vector<uint8_t> code(40, 0x90);
+  std::ranges::copy(std::array{0x0f, 0x85, 22, 0, 0, 0}, &code[4]);
+  std::ranges::copy(std::array{0x0f, 0x85, 16, 0, 0, 0}, &code[14]);
+  std::vector<uint8_t> relocations = {0x47, 32, 100, 0, 0, 0, 0x4b, 0, 0, 0, 0, 0,
+                                      0x47, 4,  200, 0, 0, 0, 0x4b, 0, 1, 0, 0, 0};
+  std::ranges::reverse(relocations);
+  const std::vector<SourcePosition> calls = {{7, -1}, {9, -1}};
+  const PositionTable table = InferPositions({code, {}, relocations, 32, calls});
+  EXPECT_EQ(table.At(9), (SourcePosition{100, 0}));
+  EXPECT_EQ(table.At(12), (SourcePosition{9, -1}));
+  EXPECT_EQ(table.At(19), (SourcePosition{200, 1}));
+  EXPECT_EQ(table.At(20), SourcePosition());
+  EXPECT_EQ(InferPositions({code, {}, relocations, 31, calls}).At(9), SourcePosition());
+}
+
+}  // namespace
+}  // namespace unspool::v8
