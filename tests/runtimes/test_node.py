@@ -155,7 +155,8 @@ def test_names_and_paths_beyond_ascii(folder):
 @pytest.mark.parametrize("mode, driver, flags", [
     ("closures", "drive", ["--max-semi-space-size=1", "--no-turbo-inlining"]),
     ("churn", "run", ["--expose-gc", "--stress-compaction"]),
-], ids=["closures", "code"])
+    ("churn", "run", ["--expose-gc", "--no-compact"]),
+], ids=["closures", "moved code", "freed code"])
 def test_what_the_collector_moved_never_lends_its_name(folder, tier, mode, driver, flags):
     recorded = record(folder, "perf", "-F", 4000, *work(folder, mode, *TIERS[tier], *flags))
     for own, other in [("even", "odds"), ("odds", "even")]:
@@ -176,7 +177,7 @@ def test_the_last_samples_of_a_process_that_was_killed(folder, sampler):
 def test_wall_time_of_a_blocked_thread(folder, sampler):
     recorded = record(folder, sampler, "--wall", *work(folder, "blocked"))
     waited = sum(time for stack, time in recorded.collapsed("--type", "wall").items()
-                 if re.search(rf"{MAIN};blocked;Builtins_CEntry\w+;.*AtomicsWait", stack))
+                 if re.search(rf"{MAIN};blocked;block;Builtins_CEntry\w+;.*AtomicsWait", stack))
     assert waited > 0.3e9, recorded.stacks
 
 

@@ -34,7 +34,8 @@ class HeapImage final : public MemoryReader, public RuntimeLog {
     layout.type = {kBytes, -2, kBytecode, kCode, -2, -2, kScope, kScript, kShared, -2};
     layout.map_instance_type = 8;
     layout.closure_shared = 8;
-    layout.shared = {.data = 8, .scope_info = 16, .script = 24, .literal_id = 32, .id_size = 8};
+    layout.shared = {
+        .data = 8, .scope_info = 16, .script = 24, .literal_id = 32, .has_unique_id = true};
     layout.scope = {.local_count = 8, .first_local = 16};
     layout.script = {.source = 8, .name = 16};
     layout.bytecode = {.positions = 24, .header_size = 40};

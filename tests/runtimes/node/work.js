@@ -77,7 +77,7 @@ function churn() {
 
 function descend(depth) { return depth === 0 ? hot(1) : descend(depth - 1) + 1; }
 function up() { return hot(1); }
-function blocked() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400); }
+function block() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400); }
 
 // (func (export "spin") (param i32) (loop (br_if 0 (local.tee 0 (i32.sub (local.get 0) 1)))))
 const wasm = Buffer.from("0061736d0100000001050160017f0003020100070801047370696e00000a10010e00" +
@@ -96,7 +96,10 @@ const modes = {
   },
   deep: () => repeat(function deep() { return descend(2000); }),
   worker: () => new Worker(__filename, { workerData: ["nested", milliseconds] }),
-  blocked,
+  blocked() {
+    block();
+    repeat(outer);
+  },
   addon() {
     const addon = require(process.cwd() + "/addon.node");
     repeat(function down() { return addon.down(up); });

@@ -22,14 +22,16 @@ const Bytecode* Bytecodes::Find(Tagged array, Tagged closure) {
   // What is freed stays readable for a while, so a closure that owns the array has the last word.
   if (const Entry* successor = Learn(array, closure, shared)) return Admit(successor);
   if (is_covered) return Admit(&entry);
-  if (functions_.is_reuse_rapid()) return nullptr;
+  if (functions_.IsFleeting(*entry.bytecode.function)) return nullptr;
   // The array has moved since. Its past and the closure's present are two witnesses again.
   const std::shared_ptr<Function> function = functions_.Read(shared);
   return function != nullptr && *function == *entry.bytecode.function ? &entry.bytecode : nullptr;
 }
 
 const Bytecode* Bytecodes::Admit(const Entry* entry) const {
-  return entry != nullptr && !functions_.Doubts(entry->witness) ? &entry->bytecode : nullptr;
+  return entry != nullptr && !functions_.Doubts(*entry->bytecode.function, entry->witness)
+             ? &entry->bytecode
+             : nullptr;
 }
 
 const Bytecode* Bytecodes::FindIfOwned(Tagged array, Tagged closure) {
@@ -74,7 +76,7 @@ const Bytecodes::Entry* Bytecodes::Learn(Tagged array, Tagged closure, Tagged sh
               .shared = shared,
               .data = head->At(layout.shared.data),
               .positions = positions,
-              .shared_identity = SharedIdentity(layout, *head),
+              .shared_identity = SharedIdentity(heap_, *head),
               .array_identity = IdentityOf(*array_head)};
   return &entries_.insert_or_assign(array.address(), std::move(entry)).first->second;
 }
@@ -82,7 +84,7 @@ const Bytecodes::Entry* Bytecodes::Learn(Tagged array, Tagged closure, Tagged sh
 Finding Bytecodes::Look(Tagged array, Entry& entry) {
   const Layout& layout = heap_.layout();
   const std::optional<ObjectHead> shared = heap_.Head(entry.shared);
-  if (shared && SharedIdentity(layout, *shared) != entry.shared_identity) return Finding::kChanged;
+  if (shared && SharedIdentity(heap_, *shared) != entry.shared_identity) return Finding::kChanged;
   const std::optional<ObjectHead> head = heap_.Head(array);
   if (!head) return Finding::kUnreadable;
   if (!shared || IdentityOf(*head) != entry.array_identity) return Finding::kChanged;

@@ -31,7 +31,7 @@ CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
         entry != nullptr && entry->is_proven ? entry->code.function : nullptr;
     if (Entry* successor = Search(pc)) {
       entry = successor;
-    } else if (former != nullptr && !functions_.is_reuse_rapid()) {
+    } else if (former != nullptr && !functions_.IsFleeting(*former)) {
       // The code has moved or gone since, but its past and the closure's present may agree.
       const std::shared_ptr<Function> function = functions_.Read(functions_.SharedOf(closure));
       return {.code = &entry->code, .is_function_proven = function && *function == *former};
@@ -45,7 +45,8 @@ CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
     entry->is_proven = true;
     entry->witness.set_closure(closure);
   }
-  const bool is_proven = entry->is_proven && !functions_.Doubts(entry->witness);
+  const bool is_proven =
+      entry->is_proven && !functions_.Doubts(*entry->code.function, entry->witness);
   return {&entry->code, is_proven, is_proven};
 }
 
@@ -124,7 +125,7 @@ void CodeFinder::ReadOptimized(Tagged data, Entry& entry) {
   if (const auto wrapper = heap_.Head(entry.shared, layout.type.shared_wrapper)) {
     entry.shared = wrapper->At(kWrapperShared);
   }
-  if (const auto shared = heap_.Head(entry.shared)) entry.identity.emplace(layout, *shared);
+  if (const auto shared = heap_.Head(entry.shared)) entry.identity.emplace(heap_, *shared);
   code.function = functions_.Read(entry.shared);
   const int32_t exits = heap_.Element(data, layout.deopt.inlinings + 1).integer().value_or(0);
   code.deopt_exits = exits > 0 ? exits : code.instructions.size();
@@ -170,8 +171,8 @@ Finding CodeFinder::Look(const Entry& entry) const {
   }
   if (!entry.identity) return Finding::kUnchanged;
   const std::optional<ObjectHead> shared = heap_.Head(entry.shared);
-  return shared && SharedIdentity(layout, *shared) == entry.identity ? Finding::kUnchanged
-                                                                     : Finding::kChanged;
+  return shared && SharedIdentity(heap_, *shared) == entry.identity ? Finding::kUnchanged
+                                                                    : Finding::kChanged;
 }
 
 void CodeFinder::ForgetUnseenSince(Time time) {

@@ -53,23 +53,25 @@ RuntimeFrameId Function::FrameAt(int32_t position, FrameKind kind, RuntimeLog& l
   return id;
 }
 
-SharedIdentity::SharedIdentity(const Layout& layout, const ObjectHead& shared)
+SharedIdentity::SharedIdentity(const Heap& heap, const ObjectHead& shared)
     : map(shared.At(0)),
-      scope_info(shared.At(layout.shared.scope_info)),
-      script(shared.At(layout.shared.script)),
-      ids(layout.shared.id_size == sizeof ids ? shared.At<uint64_t>(layout.shared.literal_id)
-                                              : shared.At<uint32_t>(layout.shared.literal_id)) {}
+      scope_info(shared.At(heap.layout().shared.scope_info)),
+      script(shared.At(heap.layout().shared.script)),
+      id(heap.layout().shared.has_unique_id
+             ? shared.At<uint32_t>(heap.layout().shared.literal_id + 4)
+             : heap.Field(script, kScriptId).integer().value_or(0)),
+      literal_id(shared.At<uint32_t>(heap.layout().shared.literal_id)) {}
 
 std::shared_ptr<Function> Functions::Read(Tagged shared) {
   const Layout& layout = heap_.layout();
   const std::optional<ObjectHead> head = heap_.Head(shared, layout.type.shared);
   if (!head) return nullptr;
-  const SharedIdentity identity(layout, *head);
+  const SharedIdentity identity(heap_, *head);
   const Tagged scope = identity.scope_info;
   const std::optional<ObjectHead> scope_head = heap_.Head(scope, layout.type.scope_info);
   std::shared_ptr<const Script> script = scope_head ? ReadScript(identity.script) : nullptr;
   if (!scope_head || script == nullptr) return nullptr;
-  const bool is_top_level = head->At<uint32_t>(layout.shared.literal_id) == 0;
+  const bool is_top_level = identity.literal_id == 0;
   if (is_top_level) return std::make_shared<Function>("", std::move(script), 0);
 
   const int64_t locals = scope_head->At(layout.scope.local_count).integer().value_or(0);
@@ -85,7 +87,7 @@ std::shared_ptr<Function> Functions::Read(Tagged shared) {
           .integer();
   // The collector may have run between these reads.
   const std::optional<ObjectHead> after = heap_.Head(shared);
-  if (!start || !after || SharedIdentity(layout, *after) != identity) return nullptr;
+  if (!start || !after || SharedIdentity(heap_, *after) != identity) return nullptr;
   return std::make_shared<Function>(std::move(name), std::move(script), *start);
 }
 

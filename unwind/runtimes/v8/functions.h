@@ -23,6 +23,8 @@ class Function {
 
   // Its first line stands in for an unknown position.
   RuntimeFrameId FrameAt(int32_t position, FrameKind kind, RuntimeLog& log);
+  // Made by `eval` or `new Function`, and so perhaps gone within milliseconds.
+  bool is_dynamic() const { return script_->file.empty(); }
   bool operator==(const Function& other) const {
     return start_ == other.start_ && name_ == other.name_ && script_->file == other.script_->file;
   }
@@ -37,11 +39,12 @@ class Function {
 
 // What tells one SharedFunctionInfo from another that later takes its address.
 struct SharedIdentity {
-  SharedIdentity(const Layout& layout, const ObjectHead& shared);
+  SharedIdentity(const Heap& heap, const ObjectHead& shared);
   bool operator==(const SharedIdentity&) const = default;
 
   Tagged map, scope_info, script;
-  uint64_t ids;
+  uint32_t id;          // Its own in the isolate if it has one, or else its script's.
+  uint32_t literal_id;  // In its script.
 };
 
 // Reads SharedFunctionInfo objects, which all closures of one function share.
@@ -59,10 +62,12 @@ class Functions {
 
   // A function has taken the place of the code that `former` saw.
   void NoteReuse(const Witness& former) { reuse_.NoteReuse(former.seen(), heap_.sample_time()); }
-  bool is_reuse_rapid() const { return reuse_.IsRapid(heap_.sample_time()); }
+  bool IsFleeting(const Function& function) const {
+    return function.is_dynamic() || reuse_.IsRapid(heap_.sample_time());
+  }
   // Whether the code may be younger than the sample.
-  bool Doubts(const Witness& witness) const {
-    return is_reuse_rapid() && heap_.sample_time() < witness.first_seen();
+  bool Doubts(const Function& function, const Witness& witness) const {
+    return IsFleeting(function) && heap_.sample_time() < witness.first_seen();
   }
 
   // Forgets the scripts that no function refers to.

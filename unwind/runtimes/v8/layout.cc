@@ -14,16 +14,16 @@ namespace {
 // What the postmortem data does not tell.
 struct Release {
   std::string_view version;
-  int shared_data, shared_id_size;
+  bool has_unique_id;
   int bytecode_positions;
   int code_data, code_positions, stream_header_size;
   bool has_fixed_scope_position;
 };
 
 constexpr std::array kReleases = {
-    Release{"11.3", 8, 4, 32, 16, 24, 16, false},  // Node.js 20
-    Release{"12.4", 8, 8, 24, 8, 16, 32, false},   // 22
-    Release{"13.6", 8, 8, 24, 8, 16, 32, true},    // 24
+    Release{"11.3", false, 32, 16, 24, 16, false},  // Node.js 20
+    Release{"12.4", true, 24, 8, 16, 32, false},    // 22
+    Release{"13.6", true, 24, 8, 16, 32, true},     // 24
 };
 
 std::optional<int32_t> ExportedInt(const ElfFile& elf, const SymbolTable& symbols,
@@ -59,7 +59,7 @@ class Postmortem {
 void ReadObjects(Postmortem& data, const Release& release, Layout& layout) {
   layout.map_instance_type = data.Get({"class_Map__instance_type__uint16_t"});
   layout.closure_shared = data.Get({"class_JSFunction__shared__SharedFunctionInfo"});
-  layout.shared = {.data = release.shared_data,
+  layout.shared = {.data = kWordSize,
                    .scope_info = data.Get(
                        {"class_SharedFunctionInfo__name_or_scope_info__Object",
                         "class_SharedFunctionInfo__name_or_scope_info__Tagged_Object_",
@@ -67,7 +67,7 @@ void ReadObjects(Postmortem& data, const Release& release, Layout& layout) {
                    .script = data.Get({"class_SharedFunctionInfo__script_or_debug_info__HeapObject",
                                        "class_SharedFunctionInfo__script__Tagged_HeapObject_"}),
                    .literal_id = data.Get({"class_SharedFunctionInfo__flags__int"}) + 4,
-                   .id_size = release.shared_id_size};
+                   .has_unique_id = release.has_unique_id};
   const auto scope_slot = [&](const char* name) { return kWordSize * (1 + data.Get({name})); };
   layout.scope.local_count = scope_slot("scopeinfo_idx_ncontextlocals");
   layout.scope.first_local = scope_slot("scopeinfo_idx_first_vars");

@@ -34,7 +34,7 @@ struct Layout {
   int closure_shared;
   struct {
     int data, scope_info, script, literal_id;
-    int id_size;  // With the isolate-wide ID that follows the literal's, where there is one.
+    bool has_unique_id;  // It follows the literal's.
   } shared;
   struct {
     int local_count, first_local;
