@@ -68,8 +68,8 @@ class HeapImage final : public MemoryReader, public RuntimeLog {
     std::ranges::copy(text, &bytes.at(string - 1 - kStart + 16));
     return string;
   }
-  Compiled Function(std::string_view name) {
-    const uint64_t script = Object(kScript, {String("\n\nfunction"), String("a.js")});
+  Compiled Function(std::string_view name, std::string_view file = "a.js") {
+    const uint64_t script = Object(kScript, {String("\n\nfunction"), String(file)});
     const uint64_t scope = Object(kScope, {Integer(0), String(name), 0, 0, Integer(2)});
     const uint64_t bytecode = Object(kBytecode, {Integer(4)});
     const uint64_t shared = Object(kShared, {bytecode, scope, script, 1});

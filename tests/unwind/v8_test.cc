@@ -75,6 +75,17 @@ TEST_F(V8Heap, AFunctionThatRepeatsEveryAddressOfAnotherIsToldByItsId) {
   EXPECT_EQ(Optimized(code, 0), "unknown");
 }
 
+TEST_F(V8Heap, CodeFromEvalNeedsAnEarlierReadAndItsClosure) {
+  const HeapImage::Compiled made = image_.Function("made", "");
+  const uint64_t code = image_.Optimized(made);
+  for (const char* name : {"unknown", "made:3"}) {
+    EXPECT_EQ(Interpreted(made.bytecode, made.closure), name);
+    EXPECT_EQ(Optimized(code, made.closure), name);
+  }
+  EXPECT_EQ(Interpreted(made.bytecode, odds_.closure), "unknown");
+  EXPECT_EQ(Optimized(code, odds_.closure), "unknown");
+}
+
 TEST_F(V8Heap, AfterAnExitOnlyWhatWasSeenIsNamed) {
   EXPECT_EQ(Interpreted(even_.bytecode, even_.closure), "even:3");
   image_.has_exited = true;

@@ -21,8 +21,11 @@ const Bytecode* Bytecodes::Find(Tagged array, Tagged closure) {
   }
   // What is freed stays readable for a while, so a closure that owns the array has the last word.
   if (const Entry* successor = Learn(array, closure, shared)) return Admit(successor);
-  if (is_covered) return Admit(&entry);
-  if (functions_.IsFleeting(*entry.bytecode.function)) return nullptr;
+  if (functions_.IsFleeting(*entry.bytecode.function)) {
+    entry.witness.set_closure(Tagged());
+    return nullptr;
+  }
+  if (is_covered) return &entry.bytecode;
   // The array has moved since. Its past and the closure's present are two witnesses again.
   const std::shared_ptr<Function> function = functions_.Read(shared);
   return function != nullptr && *function == *entry.bytecode.function ? &entry.bytecode : nullptr;

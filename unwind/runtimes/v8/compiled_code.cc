@@ -39,14 +39,20 @@ CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
       return {};
     }
   }
-  if (entry->code.function == nullptr) {
+  const Function* function = entry->code.function.get();
+  if (function == nullptr) {
     entry->witness.set_closure(closure);
-  } else if (closure != entry->witness.closure() && functions_.SharedOf(closure) == entry->shared) {
+    return {&entry->code};
+  }
+  const bool is_fleeting = functions_.IsFleeting(*function);
+  const bool agrees = (is_fleeting || closure != entry->witness.closure()) &&
+                      functions_.SharedOf(closure) == entry->shared;
+  if (agrees) {
     entry->is_proven = true;
     entry->witness.set_closure(closure);
   }
   const bool is_proven =
-      entry->is_proven && !functions_.Doubts(*entry->code.function, entry->witness);
+      (is_fleeting ? agrees : entry->is_proven) && !functions_.Doubts(*function, entry->witness);
   return {&entry->code, is_proven, is_proven};
 }
 

@@ -6,9 +6,9 @@
 // the same function. From then on it is believed by itself, for each sample that lies between two
 // reads which found it unchanged.
 //
-// A program that makes and drops functions all the time can reuse both addresses at once. So of
-// code from `eval`, and of any while we see that going on, nothing is believed of a sample that is
-// older than the first read.
+// A program that makes and drops functions all the time can reuse both addresses at once, and
+// leaves dead functions that read as unchanged. So code from `eval`, and any code while we see that
+// going on, needs the closure's word for every sample, and a first read before the sample.
 #pragma once
 
 #include "unwind/runtimes/v8/heap.h"
