@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 
 #include "base/status_macros.h"
+#include "sampler/bpf/kernel_layouts.h"
 #include "sampler/bpf/sample_reader.h"
 #include "sampler/bpf/sampler.skel.h"
 #include "sampler/bpf/wait_probes.h"
@@ -18,7 +19,8 @@ class BpfSource final : public EventSource {
   explicit BpfSource(EventQueue& queue) : queue_(queue) {}
 
   absl::Status Open(SamplingPlan plan) {
-    program_.reset(sampler_bpf__open());
+    const KernelLayouts layouts;
+    program_.reset(layouts.Open(sampler_bpf__open_opts));
     if (program_ == nullptr) return ExplainBpfRefusal(errno);
     const auto admit = [this](const bpf_sample_record& record, Event event) {
       if (events_->Admit(event, static_cast<int>(record.header.cpu), record.source)) {

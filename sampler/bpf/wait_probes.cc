@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/status_macros.h"
+#include "sampler/bpf/kernel_layouts.h"
 #include "sampler/bpf/wait_records.h"
 #include "sampler/bpf/waits.skel.h"
 #include "sampler/refusals.h"
@@ -44,7 +45,7 @@ Event ToSwitchEvent(const bpf_switch_record& record) {
 }  // namespace
 
 BpfWaitProbes::BpfWaitProbes(Target target, std::vector<Event>& batch)
-    : target_(std::move(target)), batch_(batch), program_(waits_bpf__open(), waits_bpf__destroy) {}
+    : target_(std::move(target)), batch_(batch), program_(nullptr, waits_bpf__destroy) {}
 
 absl::StatusOr<std::unique_ptr<BpfWaitProbes>> BpfWaitProbes::Open(const SamplingPlan& plan,
                                                                    std::vector<Event>& batch) {
@@ -54,6 +55,8 @@ absl::StatusOr<std::unique_ptr<BpfWaitProbes>> BpfWaitProbes::Open(const Samplin
 }
 
 absl::Status BpfWaitProbes::Load(const SamplingPlan& plan) {
+  const KernelLayouts layouts;
+  program_.reset(layouts.Open(waits_bpf__open_opts));
   if (program_ == nullptr) return ExplainBpfRefusal(errno);
   const bool is_cgroup = target_.kind == Target::Kind::kCgroup;
   program_->rodata->period_ns = plan.period().count();
