@@ -32,6 +32,8 @@ export interface Analysis extends Side {
   matches?: Matches;
   /** Applies the selection to any type's values. */
   select: (values: Float64Array) => Float64Array;
+  /** Likewise, but for its time range. */
+  selectAtAnyTime: (values: Float64Array) => Float64Array;
 }
 
 /** For each profile, the name key of each frame, or HIDDEN. `hide` sees whole names too. */

@@ -72,8 +72,18 @@ export function useAnalysis(profile: Profile, before: Profile | undefined, state
   }, [tree, current, names, search]);
 
   const analysis = useMemo<Analysis>(
-    () => ({ ...current, baseline, names, frameKeys: keys[0], tree, search, matches, select }),
-    [current, baseline, names, keys, tree, search, matches, select],
+    () => ({
+      ...current,
+      baseline,
+      names,
+      frameKeys: keys[0],
+      tree,
+      search,
+      matches,
+      select,
+      selectAtAnyTime: filter,
+    }),
+    [current, baseline, names, keys, tree, search, matches, select, filter],
   );
   const valuesAtAnyTime = useMemo(() => filter(type.values), [filter, type]);
   return { analysis, valuesAtAnyTime };

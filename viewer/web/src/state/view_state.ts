@@ -38,6 +38,9 @@ export const DEFAULT_STATE = {
   activeOnly: false,
   threadOrder: '',
   opened: [] as string[],
+  /** Of the Memory view's hotspots. */
+  grouping: 'function',
+  hotspotOrder: 'alive',
   /** Of a store: the timeframe and Compare's baseline, as model/timeframe.ts reads them. */
   time: '1h',
   before: '',

@@ -4,6 +4,7 @@ import type { Profile } from '../data/profile';
 import { CallersView } from './callers_view';
 import { CompareView } from './compare_view';
 import { FlameView } from './flame_view';
+import { MemoryView } from './memory_view';
 import { ModulesView } from './modules_view';
 import type { Session } from './session';
 import { SourceView } from './source_view';
@@ -29,6 +30,7 @@ export const VIEWS: View[] = [
   { id: 'source', title: 'Source', Component: SourceView },
   { id: 'compare', title: 'Compare', Component: CompareView, compares: true },
   { id: 'threads', title: 'Threads', Component: ThreadsView },
+  { id: 'memory', title: 'Memory', Component: MemoryView },
 ];
 
 export function findView(id: string, profile: Profile): View {
