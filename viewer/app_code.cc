@@ -29,10 +29,11 @@ bool IsSystemModule(std::string_view path) {
       StartsWithAny(path, {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/local/lib/"}) ||
       IsDependencyFile(path);
   const bool is_runtime =
-      StartsWithAny(file, {"python2",   "python3", "libpython", "libnode.",   "libjvm.",
-                           "libjava.",  "libjli.", "libnio.",   "libnet.",    "libzip.",
-                           "libc.so",   "libc-",   "libm.so",   "libpthread", "ld-",
-                           "libstdc++", "libc++",  "libgcc_s",  "libsystem_", "libdyld."}) ||
+      StartsWithAny(file, {"python2",           "python3", "libpython", "libnode.",   "libjvm.",
+                           "libjava.",          "libjli.", "libnio.",   "libnet.",    "libzip.",
+                           "libc.so",           "libc-",   "libm.so",   "libpthread", "ld-",
+                           "libstdc++",         "libc++",  "libgcc_s",  "libsystem_", "libdyld.",
+                           "memfd:unspool-heap"}) ||
       IsAnyOf(file, {"python", "node", "nodejs", "java", kVdsoModulePath, kBuiltInModulePath});
   return (is_library && is_installed) || is_runtime;
 }

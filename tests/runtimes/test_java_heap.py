@@ -46,7 +46,8 @@ def assert_faults_found(recorded, truth):
     allocated, kept = map(int, truth.split())
     path = recorded.path
     assert total(path, "alloc_space", "--focus", r"Shop\.main") == pytest.approx(allocated, rel=0.1)
-    assert total(path, "alloc_objects", "--focus", r"Shop\.re") == pytest.approx(allocated / 1024, rel=0.1)
+    objects = total(path, "alloc_objects", "--focus", r"Shop\.re")
+    assert objects == pytest.approx(allocated / 1024, rel=0.1)
     leaked = total(path, "inuse_space", "--label", "class=long[]", "--focus", r"Shop\.remember")
     assert kept / 2 < leaked < kept * 2
     assert total(path, "inuse_space", "--focus", r"Shop\.render") < leaked / 4
@@ -55,12 +56,14 @@ def assert_faults_found(recorded, truth):
 
 
 def test_launched_by_a_script(folder):
-    recorded = record(folder, "perf", "-F", 99, "--heap", "sh", "-c", '"$@"; true', "sh", *shop(), input="")
+    script = ["sh", "-c", '"$@"; true', "sh", *shop()]
+    recorded = record(folder, "perf", "-F", 99, "--heap", *script, input="")
     ready, truth = recorded.stdout.splitlines()
     assert_faults_found(recorded, truth)
 
 
-@pytest.mark.parametrize("sampler, flag", [("perf", "-XX:-UsePerfData"), ("bpf", "-XX:+UseSerialGC")])
+@pytest.mark.parametrize("sampler, flag",
+                         [("perf", "-XX:-UsePerfData"), ("bpf", "-XX:+UseSerialGC")])
 def test_attached(folder, sampler, flag):
     identity_for(sampler, folder)
     with running(shop(flag), **identity_for("perf", folder)) as jvm:

@@ -44,7 +44,8 @@ def server():
 def totals(path, kind, *query):
     """By function, and for "" in all."""
     top = unspool_json("top", path, "--type", kind, "-n", 10000, *query)
-    return {"": top["total"]} | {re.sub(r"\(.*", "", f["name"]): f["total"] for f in top["functions"]}
+    by_name = {re.sub(r"\(.*", "", each["name"]): each["total"] for each in top["functions"]}
+    return by_name | {"": top["total"]}
 
 
 def near(truth):
@@ -130,6 +131,11 @@ def test_plugins_that_replace_one_another_keep_their_names_and_exceptions(folder
 def test_the_programs_descriptors_are_its_own(folder):
     recorded = record(folder, "perf", "--heap", program("allocator"), "descriptors")
     assert recorded.count("^allocator;_start;.*;by_calloc") == near(GIB)
+
+
+def test_a_program_that_overwrites_the_buffer_is_reported(folder):
+    recorded = record(folder, "perf", "--heap", program("allocator"), "overwrite")
+    assert "overwrote the buffer" in recorded.stderr
 
 
 def test_address_sanitizer_still_runs(folder):

@@ -20,7 +20,7 @@
 namespace unspool {
 namespace {
 
-constexpr timeval kLongestCommand = {.tv_sec = 30};
+constexpr timeval kLongestJcmd = {.tv_sec = 30};
 constexpr std::chrono::seconds kLongestWaitForSocket(10);
 constexpr size_t kLongestReply = 1 << 20;
 
@@ -41,7 +41,7 @@ std::string RequestFor(const std::string& command) {
 UniqueFd ConnectTo(const sockaddr_un& address, pid_t pid) {
   UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
-    setsockopt(fd.get(), SOL_SOCKET, option, &kLongestCommand, sizeof kLongestCommand);
+    setsockopt(fd.get(), SOL_SOCKET, option, &kLongestJcmd, sizeof kLongestJcmd);
   }
   ucred peer{};
   socklen_t size = sizeof peer;

@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../../sampler/heap/ring.h"
+
 #define APART __attribute__((noipa))
 #define GIB (1L << 30)
 
@@ -25,10 +27,10 @@ APART static void* aligned_by_posix(size_t size) {
 }
 
 // Each allocates 1 GiB in blocks of `size`, and frees them.
-#define CHURN(name, size, call)                                    \
-  APART static void* name(void* unused) {                          \
+#define CHURN(name, size, call)                                     \
+  APART static void* name(void* unused) {                           \
     for (long done = 0; done < GIB; done += size) free(seen(call)); \
-    return unused;                                                 \
+    return unused;                                                  \
   }
 CHURN(by_malloc, 256, malloc(256))
 CHURN(by_calloc, 4096, calloc(64, 64))
@@ -81,7 +83,9 @@ static void fork_often(void) {
   pthread_join(thread, NULL);
 }
 
-APART static void* descend(int depth) { return seen(depth ? descend(depth - 1) : malloc(64 << 20)); }
+APART static void* descend(int depth) {
+  return seen(depth ? descend(depth - 1) : malloc(64 << 20));
+}
 APART static void in_handler(int number) { seen(malloc((64 << 20) + number)); }
 
 // As a daemon does. Its files must get the lowest numbers, and hold only what it wrote.
@@ -101,6 +105,23 @@ static void use_plugins(char** paths) {
     void* plugin = seen(dlopen(*paths, RTLD_NOW));
     ((void (*)(void))seen(dlsym(plugin, "run")))();
     dlclose(plugin);
+  }
+}
+
+// As a wild pointer might, past the lock at its start.
+static void overwrite_ring(void) {
+  FILE* maps = seen(fopen("/proc/self/maps", "r"));
+  char line[512];
+  while (!strstr(seen(fgets(line, sizeof line, maps)), "unspool-heap-ring")) continue;
+  struct heap_ring* ring = (struct heap_ring*)strtoul(line, NULL, 16);
+  for (int round = 0; round < 200; ++round) {
+    uint64_t* record = ring->words + ring->head;
+    const int words = 6 + rand() % 20;
+    for (int i = 0; i < words; ++i) record[i] = (uint64_t)rand() << rand() % 34;
+    record[0] = (uint64_t)(rand() % 5) << 32 | (round < 199 ? words : 0);
+    record[1] = getpid();
+    record[2] = 0;
+    __atomic_fetch_add(&ring->head, words, __ATOMIC_RELEASE);
   }
 }
 
@@ -130,6 +151,8 @@ int main(int count, char** words) {
     raise(SIGUSR1);
   } else if (!strcmp(mode, "descriptors")) {
     reuse_descriptors();
+  } else if (!strcmp(mode, "overwrite")) {
+    overwrite_ring();
   } else if (!strcmp(mode, "plugins")) {
     use_plugins(words + 2);
   } else if (!strcmp(mode, "outlive")) {
