@@ -1,6 +1,7 @@
 #include "formats/store/store_reader.h"
 
 #include <algorithm>
+#include <future>
 #include <tuple>
 #include <utility>
 
@@ -11,11 +12,13 @@
 #include "formats/merge.h"
 #include "formats/prune.h"
 #include "formats/spool/spool_reader.h"
+#include "formats/thin.h"
 
 namespace unspool {
 namespace {
 
 constexpr size_t kMostTimedSamples = 2'000'000;
+constexpr size_t kSegmentsReadAhead = 2;  // Each on a thread of its own.
 constexpr int64_t kSummaryStepNs = std::chrono::nanoseconds(kSummaryStep).count();
 
 // Keeps the samples of a range, and starts the profile there if that is later.
@@ -62,70 +65,64 @@ int64_t EndOf(const Profile& segment) {
   return segment.origin.start_unix_ns + segment.origin.duration_ns;
 }
 
-class SegmentReader {
- public:
-  explicit SegmentReader(const StoreReading& reading)
-      : reading_(reading), from_(reading.from_unix_ns), to_(reading.to_unix_ns) {
-    if (!reading.summary_step) return;
-    const int64_t step = std::chrono::nanoseconds(*reading.summary_step).count();
-    from_ -= from_ % step;
-    if (to_ < INT64_MAX - step) to_ += (step - to_ % step) % step;
-  }
+// The range that a reading takes, in Unix time.
+TimeRange RangeOf(const StoreReading& reading) {
+  TimeRange range = {reading.from_unix_ns, reading.to_unix_ns};
+  if (!reading.summary_step) return range;
+  const int64_t step = std::chrono::nanoseconds(*reading.summary_step).count();
+  range.from -= range.from % step;
+  if (range.to < INT64_MAX - step) range.to += (step - range.to % step) % step;
+  return range;
+}
 
-  // What the reading picks of it, if anything.
-  absl::StatusOr<std::optional<Profile>> Pick(const StoredSegment& segment) {
-    constexpr int64_t kLongest = std::chrono::nanoseconds(2 * kLongestSegment).count();
-    if (segment.start_unix_ns >= to_ || segment.start_unix_ns + kLongest < from_) {
-      return std::nullopt;
-    }
-    std::optional<Profile> profile = Read(segment);
-    if (!profile) return profile;
-    const size_t read_count = profile->samples.size();
-    KeepRange(from_, to_, *profile);
-    if (profile->samples.size() == 0 && profile->origin.duration_ns == 0) return std::nullopt;
-    if (reading_.narrow) RETURN_IF_ERROR(reading_.narrow(*profile));
-    if (profile->samples.size() < read_count) DropUnreached(*profile);
-    return profile;
-  }
-
-  std::vector<std::string> TakeWarnings() { return std::move(warnings_); }
-
- private:
-  std::optional<Profile> Read(const StoredSegment& segment) {
-    const bool summary_will_do = reading_.summary_step == kSummaryStep;
-    if (summary_will_do || segment.start_unix_ns < from_) {
-      std::optional<Profile> summary = ReadSummary(segment);
-      if (summary && EndOf(*summary) <= from_) return std::nullopt;
-      if (summary && summary_will_do) return summary;
-    }
-    absl::StatusOr<Profile> profile = ReadSegmentFile(segment.path());
-    // Retention may have taken it since the listing, and the newest has no contents for a moment.
-    if (absl::IsNotFound(profile.status()) || segment.bytes == 0) return std::nullopt;
-    if (!profile.ok()) {
-      Warn(segment, std::string(profile.status().message()) + "; it is left out");
-      return std::nullopt;
-    }
-    if (std::exchange(profile->origin.unfinished, false)) {
-      // The last notice tells why. A segment that is live, or was killed, is merely cut short.
-      std::vector<std::string>& notices = profile->origin.notices;
-      if (notices.back().find("damaged") != std::string::npos) Warn(segment, notices.back());
-      notices.pop_back();
-    }
-    if (reading_.summary_step) return Summarize(*profile, *reading_.summary_step);
-    const auto is_unnamed = [](const Frame& frame) { return !frame.function.valid(); };
-    if (reading_.name && std::ranges::any_of(profile->frames, is_unnamed)) reading_.name(*profile);
-    return *std::move(profile);
-  }
-
-  void Warn(const StoredSegment& segment, const std::string& problem) {
-    warnings_.push_back(absl::StrFormat("%s: %s", Basename(segment.path()), problem));
-  }
-
-  const StoreReading& reading_;
-  int64_t from_;
-  int64_t to_;
-  std::vector<std::string> warnings_;
+struct SegmentContents {
+  std::optional<Profile> profile;
+  std::string problem;
 };
+
+// Any thread may call it.
+SegmentContents ReadContents(const StoredSegment& segment, const StoreReading& reading) {
+  const int64_t from = RangeOf(reading).from;
+  const bool summary_will_do = reading.summary_step == kSummaryStep;
+  if (summary_will_do || segment.start_unix_ns < from) {
+    std::optional<Profile> summary = ReadSummary(segment);
+    if (summary && EndOf(*summary) <= from) return {};
+    if (summary && summary_will_do) return {std::move(summary)};
+  }
+  absl::StatusOr<Profile> profile = ReadSegmentFile(segment.path());
+  // Retention may have taken it since the listing, and the newest has no contents for a moment.
+  if (absl::IsNotFound(profile.status()) || segment.bytes == 0) return {};
+  if (!profile.ok())
+    return {.problem = std::string(profile.status().message()) + "; it is left out"};
+  SegmentContents contents;
+  if (std::exchange(profile->origin.unfinished, false)) {
+    // The last notice tells why. A segment that is live, or was killed, is merely cut short.
+    std::vector<std::string>& notices = profile->origin.notices;
+    if (notices.back().find("damaged") != std::string::npos) contents.problem = notices.back();
+    notices.pop_back();
+  }
+  contents.profile =
+      reading.summary_step ? Summarize(*profile, *reading.summary_step) : *std::move(profile);
+  return contents;
+}
+
+// Leaves what the reading picks of a segment, in at most about `allowance` samples.
+absl::Status NarrowSegment(const StoreReading& reading, size_t allowance, Profile& segment) {
+  const auto is_unnamed = [](const Frame& frame) { return !frame.function.valid(); };
+  if (reading.name && std::ranges::any_of(segment.frames, is_unnamed)) reading.name(segment);
+  const size_t read_count = segment.samples.size();
+  const TimeRange range = RangeOf(reading);
+  KeepRange(range.from, range.to, segment);
+  if (reading.narrow) RETURN_IF_ERROR(reading.narrow(segment));
+  if (segment.samples.size() > allowance) {
+    ThinSamples((segment.samples.size() + allowance - 1) / allowance, segment);
+    segment.origin.notices.emplace_back(
+        "The timeframe has too many samples to show, so a random part stands for them all. Totals "
+        "by process, thread and label are exact; for exact functions, choose a shorter one.");
+  }
+  if (segment.samples.size() < read_count) DropUnreached(segment);
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -146,13 +143,30 @@ absl::StatusOr<std::vector<std::string>> VisitStore(
     const std::string& folder, const StoreReading& reading,
     const std::function<absl::Status(const Profile&)>& visit) {
   RETURN_IF_ERROR(CheckStore(folder));
-  ASSIGN_OR_RETURN(const std::vector<StoredSegment> segments, ListSegments(folder));
-  SegmentReader reader(reading);
-  for (const StoredSegment& segment : segments) {
-    ASSIGN_OR_RETURN(const std::optional<Profile> picked, reader.Pick(segment));
-    if (picked) RETURN_IF_ERROR(visit(*picked));
+  ASSIGN_OR_RETURN(std::vector<StoredSegment> segments, ListSegments(folder));
+  std::erase_if(segments, [range = RangeOf(reading)](const StoredSegment& segment) {
+    constexpr int64_t kLongest = std::chrono::nanoseconds(2 * kLongestSegment).count();
+    return segment.start_unix_ns >= range.to || segment.start_unix_ns + kLongest < range.from;
+  });
+  std::vector<std::string> warnings;
+  std::vector<std::future<SegmentContents>> contents;
+  size_t samples_left = reading.most_samples;
+  for (size_t i = 0; i < segments.size(); ++i) {
+    while (contents.size() < std::min(segments.size(), i + 1 + kSegmentsReadAhead)) {
+      contents.push_back(std::async(ReadContents, segments[contents.size()], std::cref(reading)));
+    }
+    auto [segment, problem] = contents[i].get();
+    if (!problem.empty()) {
+      warnings.push_back(absl::StrFormat("%s: %s", Basename(segments[i].path()), problem));
+    }
+    if (!segment) continue;
+    const size_t allowance = std::max<size_t>(samples_left / (segments.size() - i), 1);
+    RETURN_IF_ERROR(NarrowSegment(reading, allowance, *segment));
+    if (segment->samples.size() == 0 && segment->origin.duration_ns == 0) continue;
+    samples_left -= std::min(segment->samples.size(), allowance);
+    RETURN_IF_ERROR(visit(*segment));
   }
-  return reader.TakeWarnings();
+  return warnings;
 }
 
 absl::StatusOr<LoadedProfile> ReadStore(const std::string& folder, const StoreReading& reading) {

@@ -23,6 +23,8 @@ struct StoreReading {
   std::function<absl::Status(Profile&)> narrow;
   // For a segment whose newest frames have no names yet. May be empty.
   std::function<void(Profile&)> name;
+  // A segment with more than its share of these is thinned by ThinSamples(), and gains a notice.
+  size_t most_samples = SIZE_MAX;
 };
 
 // The samples of a range as one profile, which starts where the range or the store does. It works

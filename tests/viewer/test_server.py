@@ -7,6 +7,7 @@ import re
 import signal
 import socket
 import subprocess
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -155,3 +156,21 @@ def test_record_open_serves_and_keeps_the_status(fake_browser, tmp_path):
         server.process.terminate()
         assert server.process.wait() == 7
     assert "__libc_start_main" in unspool("top", "--from", "1ms", tmp_path / "served.spool").stdout
+
+
+def test_a_store_is_checked_at_the_prompt(tmp_path, profile):
+    for words in [["--store", tmp_path], [tmp_path]]:
+        assert "is not a store" in unspool("view", *words, status=2).stderr
+    assert "not both" in unspool("view", "--store", tmp_path, profile, status=2).stderr
+
+
+def test_a_stores_routes_check_their_times_and_files(tmp_path, profile):
+    subprocess.run([Path(UNSPOOL).parent / "tests" / "generate_store", tmp_path, "1", "1"], check=True)
+    with running("view", "--no-open", tmp_path) as server:
+        for route in ["store/listing", "store/profile", "store/profile/spool"]:
+            for times in ["", "from=5&to=5", "from=-1&to=5", "from=a&to=b", f"from=0&to={2**63 - 1}"]:
+                assert server.ask(f"{route}?{times}")[0] == 400
+            status, body, _ = server.ask(f"{route}?from=0&to={4 * 10**12}")
+            assert status == 200 and len(body) < 10**6
+        assert b"names no such file" in server.ask(f"store/source?name={profile}")[1]
+        assert b"No such file or" in server.ask("store/source?name=/src/service0/part0.cc")[1]

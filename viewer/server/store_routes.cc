@@ -22,6 +22,8 @@ namespace unspool {
 namespace {
 
 constexpr int64_t kNanosecondsInPageTime = 1'000'000;
+// An hour of ten busy CPUs. It bounds the memory of both the server and the page.
+constexpr size_t kMostShownSamples = 1'800'000;
 
 // A request's `from` and `to` are milliseconds since 1970.
 absl::StatusOr<TimeRange> RequestedUnixTimes(const HttpRequest& request) {
@@ -107,7 +109,7 @@ class ServedStore {
 
   Reply AnswerProfile(const HttpRequest& request) {
     const std::lock_guard reading(reading_mutex_);
-    ASSIGN_OR_RETURN(const Profile profile, Read(request));
+    ASSIGN_OR_RETURN(const Profile profile, Read(request, kMostShownSamples));
     ProfileColumns columns(profile);
     const std::lock_guard naming(files_mutex_);
     for (const std::string& file : columns.files) files_.try_emplace(ValidUtf8(file), file);
@@ -116,7 +118,7 @@ class ServedStore {
 
   Reply AnswerDownload(const HttpRequest& request, OutputFormat format) {
     const std::lock_guard reading(reading_mutex_);
-    ASSIGN_OR_RETURN(const Profile profile, Read(request));
+    ASSIGN_OR_RETURN(const Profile profile, Read(request, SIZE_MAX));
     StringSink sink;
     RETURN_IF_ERROR(WriteProfile(profile, format, {}, sink));
     return HttpReply{std::move(sink.text)};
@@ -133,15 +135,18 @@ class ServedStore {
 
  private:
   // The profile spans the whole range, so the page knows the time of day of each sample.
-  absl::StatusOr<Profile> Read(const HttpRequest& request) const {
+  absl::StatusOr<Profile> Read(const HttpRequest& request, size_t most_samples) const {
     ASSIGN_OR_RETURN(const TimeRange range, RequestedUnixTimes(request));
     const ProcessPicker picker(request);
     const auto narrow = [&](Profile& segment) {
       picker.Narrow(segment);
       return absl::OkStatus();
     };
-    const StoreReading reading = {
-        .from_unix_ns = range.from, .to_unix_ns = range.to, .narrow = narrow, .name = name_frames_};
+    const StoreReading reading = {.from_unix_ns = range.from,
+                                  .to_unix_ns = range.to,
+                                  .narrow = narrow,
+                                  .name = name_frames_,
+                                  .most_samples = most_samples};
     ASSIGN_OR_RETURN(LoadedProfile loaded, ReadStore(folder_, reading));
     StartEarlier(range.from, loaded.profile);
     Origin& origin = loaded.profile.origin;
