@@ -19,6 +19,13 @@ void Flags::AddSwitch(const std::string& names, bool& target, const std::string&
   app_->add_flag(names, target, help);
 }
 
+void Flags::AddSwitch(const std::string& names, const std::string& value_name,
+                      std::optional<std::string>& target, const std::string& help) {
+  app_->add_flag(names, help)
+      ->option_text("[=" + value_name + "]")
+      ->each([&target](const std::string& value) { target = value == "true" ? "" : value; });
+}
+
 template <typename T>
 void Flags::Add(const std::string& names, const std::string& value_name, T& target,
                 const std::string& help) {

@@ -26,6 +26,9 @@ class Flags {
   // The options that are added from now on come under this heading in the help.
   void StartGroup(const std::string& heading);
   void AddSwitch(const std::string& names, bool& target, const std::string& help);
+  // A switch that may have a value, after '=' only. Without one, `target` becomes empty.
+  void AddSwitch(const std::string& names, const std::string& value_name,
+                 std::optional<std::string>& target, const std::string& help);
   // T is std::string, int64_t or double, a std::optional of one, or std::vector<std::string>.
   template <typename T>
   void Add(const std::string& names, const std::string& value_name, T& target,

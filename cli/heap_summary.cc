@@ -60,12 +60,19 @@ std::string ListKeepers(const Profile& profile) {
 
 std::string SummarizeHeap(const Profile& profile) {
   const std::string keepers = ListKeepers(profile);
-  std::string text =
-      absl::StrFormat("  allocated about %s in %s; %s stayed alive%s\n%s",
-                      FormatValue(TotalOfType(profile, "alloc_space"), kBytesUnit),
-                      CountOf(TotalOfType(profile, "alloc_objects"), "object", "objects"),
-                      FormatValue(TotalOfType(profile, "inuse_space"), kBytesUnit),
-                      keepers.empty() ? "" : ", most of it from", keepers);
+  std::string text = "  ";
+  // Node's inspector gives only one of the two.
+  if (profile.FindType("alloc_space")) {
+    absl::StrAppendFormat(&text, "allocated about %s in %s%s",
+                          FormatValue(TotalOfType(profile, "alloc_space"), kBytesUnit),
+                          CountOf(TotalOfType(profile, "alloc_objects"), "object", "objects"),
+                          profile.FindType("inuse_space") ? "; " : "\n");
+  }
+  if (profile.FindType("inuse_space")) {
+    absl::StrAppendFormat(&text, "%s stayed alive%s\n%s",
+                          FormatValue(TotalOfType(profile, "inuse_space"), kBytesUnit),
+                          keepers.empty() ? "" : ", most of it from", keepers);
+  }
   if (const int64_t waited = TotalOfType(profile, "monitor_time"); waited > 0) {
     absl::StrAppendFormat(&text, "  waited %s for monitors: see --type monitor_time\n",
                           FormatValue(waited, kNanosecondsUnit));

@@ -28,11 +28,12 @@ constexpr Subcommand kSubcommands[] = {
     {"convert", "Merge and filter profiles, and write another format", RunConvert},
     {"info", "Show what a profile holds, and what it lacks", RunInfo},
     {"agent", "Keep sampling into a store", RunAgent},
+    {"coverage", "Count the calls and blocks that Node.js runs", RunCoverage},
     {"doctor", "Show what works on this machine, and how to lift the rest", RunDoctor},
 };
 
 // Never taken for a command to profile, so that a later release can give them a meaning.
-constexpr std::string_view kReservedNames[] = {"coverage", "export", "store"};
+constexpr std::string_view kReservedNames[] = {"export", "store"};
 
 const Subcommand* FindSubcommand(std::string_view name) {
   const auto* found = std::find_if(std::begin(kSubcommands), std::end(kSubcommands),

@@ -1,6 +1,4 @@
 // `unspool record`: the life of one recording, from the fork to the exit status.
-#include <fcntl.h>
-
 #include <algorithm>
 #include <cstdio>
 
@@ -9,6 +7,8 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/launch.h"
+#include "cli/record_inspector.h"
 #include "cli/record_options.h"
 #include "cli/record_outputs.h"
 #include "cli/record_summary.h"
@@ -21,25 +21,9 @@
 namespace unspool {
 namespace {
 
-constexpr int kOwnFailure = 125;
-constexpr int kNotRunnable = 126;
-constexpr int kNotFound = 127;
 constexpr std::chrono::milliseconds kCheckInterval(100);
 
 void PrintProblem(const absl::Status& status) { Warn(ToStd(status.message())); }
-
-// Else one of our files would take a closed stream's number. The command still finds it closed.
-void FillClosedStreams() {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
-  }
-}
-
-// So that the far end of a pipe learns when the command closes its own end.
-void LetGoOf(int stream) {
-  const UniqueFd nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
-  dup2(nothing.get(), stream);
-}
 
 class RecordRun {
  public:
@@ -106,20 +90,14 @@ absl::Status RecordRun::Launch() {
     recorder_->Start();
     start_ = Clock::now();
   }
-  RETURN_IF_ERROR(command_->Run());
-  LetGoOf(STDIN_FILENO);
-  LetGoOf(STDOUT_FILENO);
-  return absl::OkStatus();
+  return LaunchCommand(*command_);
 }
 
 int RecordRun::Run() {
   if (command_ == nullptr) {
     if (!options_.quiet) status_line_.Reveal();
   } else if (const absl::Status status = Launch(); !status.ok()) {
-    PrintProblem(status);
-    return absl::IsNotFound(status)           ? kNotFound
-           : absl::IsPermissionDenied(status) ? kNotRunnable
-                                              : kOwnFailure;
+    return ReportLaunchFailure(status, kRecordFailure);
   }
   if (!start_) {
     PumpUntil(Clock::now() + options_.delay);
@@ -133,7 +111,7 @@ int RecordRun::Run() {
   const absl::Status written = Conclude();
   const int status = command_ != nullptr ? command_->Wait().status : 0;
   relay_.reset();
-  return status == 0 && !written.ok() ? kOwnFailure : status;
+  return status == 0 && !written.ok() ? kRecordFailure : status;
 }
 
 bool RecordRun::HasTargetEnded() {
@@ -171,13 +149,15 @@ absl::Status RecordRun::Conclude() {
   if (has_exited && plan_.starts_at_exec) context.usage = command_->Wait().usage;
   if (!options_.quiet) std::fputs(SummarizeRecording(recording, context).c_str(), stderr);
   for (const absl::Status& problem : result.problems) PrintProblem(problem);
-  if (options_.open) {
-    LoadedProfile loaded = {.profile = std::move(recording.profile)};
-    to_view_.Add(result.written.empty() ? "recording" : std::string(Basename(result.written[0])),
-                 SourceAccess::kDisk,
-                 [loaded = std::move(loaded)]() mutable { return std::move(loaded); });
-  }
+  if (options_.open) OfferToView(std::move(recording.profile), result, to_view_);
   return result.problems.empty() ? absl::OkStatus() : result.problems.front();
+}
+
+absl::StatusOr<int> RecordWithSampler(const RecordOptions& options, const sigset_t& command_mask,
+                                      OpenProfiles& to_view) {
+  RecordRun run(options, to_view);
+  RETURN_IF_ERROR(run.Prepare(command_mask));
+  return run.Run();
 }
 
 }  // namespace
@@ -188,13 +168,11 @@ absl::StatusOr<int> RunRecord(Arguments arguments) {
   FillClosedStreams();
   const sigset_t command_mask = BlockRecordingSignals();
   OpenProfiles to_view;
-  auto run = std::make_unique<RecordRun>(*std::move(options), to_view);
-  RETURN_IF_ERROR(run->Prepare(command_mask));
-  const int status = run->Run();
+  const auto record = options->inspector ? RecordThroughInspector : RecordWithSampler;
+  ASSIGN_OR_RETURN(const int status, record(*options, command_mask, to_view));
   // Whoever sent TERM or HUP wants us gone.
   if (to_view.Names().empty() || status == 128 + SIGTERM || status == 128 + SIGHUP) return status;
 
-  run.reset();
   UnblockRecordingSignals();
   const std::optional<InvokingUser> user = InvokingUser::FromSudo();
   if (user && !user->Become()) return ErrnoError("cannot give up root for the viewer");

@@ -21,7 +21,7 @@ absl::Status PrepareHeap(const std::optional<std::string>& interval, RecordOptio
       return absl::InvalidArgumentError("--heap-interval goes with --heap, and takes 1K to 1G");
     }
   }
-  if (!plan.heap) return absl::OkStatus();
+  if (!plan.heap || options.inspector) return absl::OkStatus();
   if (!options.command.empty()) return CheckTakesShim(options.command[0]);
   if (IncludesJvm(plan.target.pids)) return absl::OkStatus();
   return absl::FailedPreconditionError(
@@ -53,6 +53,9 @@ absl::StatusOr<std::optional<RecordOptions>> ParseRecordOptions(Arguments argume
   flags.AddSwitch("--heap", plan.heap, "Record allocations, and which of them stay alive");
   flags.Add("--heap-interval", "SIZE", heap_interval,
             "Bytes between its samples, on average (512K)");
+  flags.AddSwitch("--inspector", "HOST:PORT", options.inspector,
+                  "Use the samplers inside Node.js, through its inspector");
+  flags.AddSwitch("--inuse", options.in_use, "With --heap --inspector, only what stays alive");
   flags.Add("--debug-dir", "DIR", options.recorder.symbols.debug_dirs,
             "Look for debug files here too; repeatable");
   flags.AddSwitch("--as-root", options.as_root, "Under sudo, run the command as root");
@@ -61,9 +64,14 @@ absl::StatusOr<std::optional<RecordOptions>> ParseRecordOptions(Arguments argume
   ASSIGN_OR_RETURN(const bool should_run, flags.Parse(arguments));
   if (!should_run) return std::nullopt;
 
-  if (sampling.target_count() + (everything ? 1 : 0) + (options.command.empty() ? 0 : 1) != 1) {
+  const int targets =
+      sampling.target_count() + (everything ? 1 : 0) + (options.command.empty() ? 0 : 1);
+  if (targets > 1 || (targets == 0 && !options.inspector)) {
     return absl::InvalidArgumentError(
         "give one thing to record: a command, -p PID, --cgroup PATH or -a; see 'unspool --help'");
+  }
+  if (options.in_use && !(plan.heap && options.inspector)) {
+    return absl::InvalidArgumentError("--inuse goes with --heap --inspector");
   }
   if (everything) plan.target.kind = Target::Kind::kEverything;
   RETURN_IF_ERROR(sampling.Apply(options.duration, options.recorder.origin.tags));

@@ -11,6 +11,8 @@
 
 namespace unspool {
 
+inline constexpr int kRecordFailure = 125;  // An exit status.
+
 struct RecordOptions {
   // All but what is known only once the command is forked and the files are open.
   RecorderOptions recorder;
@@ -19,6 +21,8 @@ struct RecordOptions {
   std::optional<Duration> duration;
   Duration delay{};
   uint64_t heap_interval = kUsualHeapInterval;  // Bytes.
+  std::optional<std::string> inspector;         // Its address, which may be empty.
+  bool in_use = false;  // With the inspector: live objects, in place of all allocations.
   bool as_root = false;
   bool open = false;
   bool quiet = false;

@@ -16,7 +16,8 @@ std::string NameSubject(const RecordOptions& options) {
   const Target& target = options.recorder.plan.target;
   switch (target.kind) {
     case Target::Kind::kCommand:
-      return std::string(Basename(options.command[0]));
+      // There is none for an inspector that is reached by its address.
+      return options.command.empty() ? "node" : std::string(Basename(options.command[0]));
     case Target::Kind::kProcesses:
       return ReadTaskStat(ProcessPath(target.pids[0], "stat")).value_or(TaskStat{"process"}).name;
     case Target::Kind::kCgroup:
@@ -100,6 +101,13 @@ absl::StatusOr<std::string> RecordOutputs::Rescue(const Profile& profile) const 
       profile, [&](std::string_view bytes) { return WriteAll(file->fd(), bytes, file->path()); }));
   file->Keep();
   return file->path();
+}
+
+void OfferToView(Profile profile, const RecordOutputs::Result& result, OpenProfiles& to_view) {
+  LoadedProfile loaded = {.profile = std::move(profile)};
+  to_view.Add(result.written.empty() ? "recording" : std::string(Basename(result.written[0])),
+              SourceAccess::kDisk,
+              [loaded = std::move(loaded)]() mutable { return std::move(loaded); });
 }
 
 }  // namespace unspool

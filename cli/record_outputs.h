@@ -7,6 +7,7 @@
 #include "cli/live_file.h"
 #include "cli/outputs.h"
 #include "cli/record_options.h"
+#include "viewer/server/open_profiles.h"
 
 namespace unspool {
 
@@ -44,5 +45,8 @@ class RecordOutputs {
   std::unique_ptr<LiveFile> live_;
   std::vector<Export> exports_;
 };
+
+// For --open. It goes by the name of its first file.
+void OfferToView(Profile profile, const RecordOutputs::Result& result, OpenProfiles& to_view);
 
 }  // namespace unspool

@@ -85,6 +85,7 @@ std::string ExplainEnd(StackEnd end, const SourceTraits& source) {
     case StackEnd::kThreadMoved:
       return "are of waits that ended while they were being read; sudo gets them whole";
     case StackEnd::kCutByWriter:
+      if (source.name == "inspector") return "are deeper than V8's own samplers go";
       return "are deeper than --heap takes: 65,536 native frames, or JFR's stackdepth";
     case StackEnd::kRuntimeFrame:
       return "reach a frame of a language runtime that could not be read";
@@ -207,8 +208,10 @@ std::string SummarizeRecording(const Recording& recording, const SummaryContext&
   const Profile& profile = recording.profile;
   const EndCounts ends(profile, "samples");
   const bool is_wall = profile.FindType("wall").has_value();
-  const bool is_heap = profile.FindType("alloc_space").has_value();
-  const EndCounts stacks(profile, is_heap ? "alloc_space" : is_wall ? "wall" : "samples");
+  const bool is_heap = profile.FindType("alloc_space") || profile.FindType("inuse_space");
+  const EndCounts stacks(profile, is_heap   ? profile.types[profile.default_type].name
+                                  : is_wall ? "wall"
+                                            : "samples");
   std::string text =
       absl::StrFormat("unspool: %d sample%s in %.2f s (%s sampler, %d Hz)", ends.total(),
                       ends.total() == 1 ? "" : "s", SecondsOf(profile.origin.duration_ns),

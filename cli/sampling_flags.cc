@@ -16,27 +16,6 @@ namespace {
 // The kernel's timer for the clock event goes no faster.
 constexpr int64_t kHighestFrequency = 100'000;
 
-absl::StatusOr<std::vector<pid_t>> ParsePids(const std::vector<std::string>& lists) {
-  std::vector<pid_t> pids;
-  for (const std::string& list : lists) {
-    // With spaces and newlines too, as pidof and pgrep print them.
-    for (const absl::string_view word :
-         absl::StrSplit(list, absl::ByAnyChar(", \n"), absl::SkipEmpty())) {
-      pid_t id = 0;
-      if (!absl::SimpleAtoi(word, &id) || id <= 0) {
-        return absl::InvalidArgumentError(absl::StrFormat("-p: '%s' is not a process ID", word));
-      }
-      // A thread's ID stands for its process.
-      const auto pid = static_cast<pid_t>(ReadStatusNumber(id, "Tgid").value_or(id));
-      if (!IsAlive(pid))
-        return absl::NotFoundError(absl::StrFormat("no process %d is running", id));
-      if (std::count(pids.begin(), pids.end(), pid) == 0) pids.push_back(pid);
-    }
-  }
-  if (pids.empty()) return absl::InvalidArgumentError("-p needs a process ID");
-  return pids;
-}
-
 // A folder, or a name as /proc/PID/cgroup gives it.
 absl::StatusOr<std::string> FindCgroup(const std::string& name) {
   std::error_code error;
@@ -60,6 +39,27 @@ absl::Status AddTags(const std::vector<std::string>& tags, TextLabels& labels) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<pid_t>> ParsePids(const std::vector<std::string>& lists) {
+  std::vector<pid_t> pids;
+  for (const std::string& list : lists) {
+    // With spaces and newlines too, as pidof and pgrep print them.
+    for (const absl::string_view word :
+         absl::StrSplit(list, absl::ByAnyChar(", \n"), absl::SkipEmpty())) {
+      pid_t id = 0;
+      if (!absl::SimpleAtoi(word, &id) || id <= 0) {
+        return absl::InvalidArgumentError(absl::StrFormat("-p: '%s' is not a process ID", word));
+      }
+      // A thread's ID stands for its process.
+      const auto pid = static_cast<pid_t>(ReadStatusNumber(id, "Tgid").value_or(id));
+      if (!IsAlive(pid))
+        return absl::NotFoundError(absl::StrFormat("no process %d is running", id));
+      if (std::count(pids.begin(), pids.end(), pid) == 0) pids.push_back(pid);
+    }
+  }
+  if (pids.empty()) return absl::InvalidArgumentError("-p needs a process ID");
+  return pids;
+}
 
 SamplingFlags::SamplingFlags(Flags& flags, SamplingPlan& plan, std::string& sampler) : plan_(plan) {
   flags.Add("-p,--pid", "PID[,PID...]", pid_lists_, "Attach to these and their descendants");

@@ -11,6 +11,9 @@
 
 namespace unspool {
 
+// The values of -p, as the running processes that they name.
+absl::StatusOr<std::vector<pid_t>> ParsePids(const std::vector<std::string>& lists);
+
 // The options that `record` and `agent` share. It must stay in place until they are parsed.
 class SamplingFlags {
  public:

@@ -37,10 +37,12 @@ void UnblockRecordingSignals() {
   sigprocmask(SIG_UNBLOCK, &relayed, nullptr);
 }
 
-SignalRelay::SignalRelay(const Command* command, bool is_tracing, std::atomic<bool>& interrupted)
+SignalRelay::SignalRelay(const Command* command, bool is_tracing, std::atomic<bool>& interrupted,
+                         std::function<void()> before_ending)
     : command_(command),
       is_tracing_(is_tracing),
       interrupted_(interrupted),
+      before_ending_(std::move(before_ending)),
       thread_([this] { Run(); }) {}
 
 SignalRelay::~SignalRelay() {
@@ -62,6 +64,8 @@ void SignalRelay::Run() {
       // us, or to its whole group, must not come back to it.
       const bool has_it =
           info.si_code == SI_KERNEL ? number != SIGHUP : info.si_pid == command_->pid();
+      const bool asks_to_end = number == SIGINT || number == SIGTERM || number == SIGHUP;
+      if (!has_it && asks_to_end && before_ending_) before_ending_();
       if (!has_it) command_->Signal(number);
       if (number == SIGTSTP) Suspend();
     } else if (number == SIGTSTP && !is_tracing_) {

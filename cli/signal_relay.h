@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include <atomic>
+#include <functional>
 #include <thread>
 
 #include "sampler/command.h"
@@ -19,8 +20,10 @@ void UnblockRecordingSignals();
 // decides whether to end. Without one, they end the recording.
 class SignalRelay {
  public:
-  // A tracer must not be suspended, or its tracees would wait for it.
-  SignalRelay(const Command* command, bool is_tracing, std::atomic<bool>& interrupted);
+  // A tracer must not be suspended, or its tracees would wait for it. `before_ending` is called
+  // before a signal that asks the command to end is passed on.
+  SignalRelay(const Command* command, bool is_tracing, std::atomic<bool>& interrupted,
+              std::function<void()> before_ending = {});
   ~SignalRelay();
 
   bool stop_requested() const { return stop_requested_; }
@@ -32,6 +35,7 @@ class SignalRelay {
   const Command* const command_;
   const bool is_tracing_;
   std::atomic<bool>& interrupted_;  // Set by each INT or TERM.
+  const std::function<void()> before_ending_;
   std::atomic<bool> stop_requested_ = false;
   std::atomic<bool> is_closing_ = false;
   std::thread thread_;

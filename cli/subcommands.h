@@ -13,6 +13,7 @@ absl::StatusOr<int> RunConvert(Arguments arguments);
 absl::StatusOr<int> RunInfo(Arguments arguments);
 absl::StatusOr<int> RunView(Arguments arguments);
 absl::StatusOr<int> RunAgent(Arguments arguments);
+absl::StatusOr<int> RunCoverage(Arguments arguments);
 absl::StatusOr<int> RunDoctor(Arguments arguments);
 
 }  // namespace unspool

@@ -42,3 +42,7 @@ add_dependencies(unspool_sampler bpf_skeleton)
 target_link_libraries(unspool_sampler
   PUBLIC unspool_base unspool_formats unspool_symbolize unspool_unwind
   PRIVATE PkgConfig::libbpf)
+
+find_package(Boost 1.74 REQUIRED)  # Beast, of headers alone.
+target_link_libraries(unspool_sampler PRIVATE Boost::headers)
+set_source_files_properties(inspector/web_socket.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

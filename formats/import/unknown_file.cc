@@ -67,7 +67,7 @@ absl::Status RefuseKnownNonProfile(std::string_view bytes) {
 absl::Status UnknownFormatError() {
   return absl::InvalidArgumentError(
       "unknown format; unspool reads .spool, pprof, collapsed stacks, `perf script` text, JFR, "
-      ".cpuprofile, DevTools traces and speedscope");
+      ".cpuprofile, DevTools traces, V8's coverage and speedscope");
 }
 
 }  // namespace unspool

@@ -30,6 +30,11 @@ bool JsonValue::IsArray() const {
   return JsonElement::Get(*this, array);
 }
 
+bool JsonValue::IsTrue() const {
+  bool value = false;
+  return JsonElement::Get(*this, value) && value;
+}
+
 JsonValue JsonValue::operator[](std::string_view key) const {
   simdjson::dom::object object;
   simdjson::dom::element member;

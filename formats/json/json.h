@@ -20,6 +20,7 @@ class JsonValue {
 
   bool exists() const { return exists_; }
   bool IsArray() const;
+  bool IsTrue() const;
   JsonValue operator[](std::string_view key) const;
   std::vector<JsonValue> Items() const;
   std::vector<std::pair<std::string_view, JsonValue>> Members() const;

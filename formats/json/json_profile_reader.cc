@@ -5,6 +5,7 @@
 #include "formats/import/unknown_file.h"
 #include "formats/json/json.h"
 #include "formats/speedscope/speedscope_reader.h"
+#include "formats/v8/coverage.h"
 #include "formats/v8/cpuprofile_reader.h"
 #include "formats/v8/trace_reader.h"
 
@@ -28,6 +29,7 @@ absl::StatusOr<LoadedProfile> ReadJsonText(std::string_view text) {
   RETURN_IF_ERROR(document.status());
   const JsonValue root = document->root();
   if (IsSpeedscope(root)) return ReadSpeedscope(root);
+  if (v8::IsCoverage(root)) return v8::ReadCoverage(root);
   if (IsChromeTrace(root)) return ReadChromeTrace(root);
   if (IsCpuprofile(root)) return ReadCpuprofile(root);
   if (root["meta"].exists() && root["threads"].exists()) {

@@ -10,6 +10,7 @@
 #include "formats/json/json_string.h"
 #include "formats/thread_runs.h"
 #include "formats/units.h"
+#include "formats/v8/importer.h"
 
 namespace unspool {
 namespace {
@@ -31,6 +32,7 @@ class CpuprofileWriter {
         const int64_t repeats =
             counts ? std::max<int64_t>(profile_.samples.values[*counts][i], 1) : 1;
         AddSample(profile_.samples.stack[i], repeats, profile_.samples.values[type_][i] * scale);
+        KeepDeoptReason(i);
       }
     }
     // speedscope gives the last sample no width, and here one may stand for much of the whole.
@@ -54,6 +56,7 @@ class CpuprofileWriter {
     int64_t hits = 0;
     std::vector<uint32_t> child_ids;
     std::map<uint32_t, int64_t> hits_by_line;
+    std::string_view deopt_reason;
   };
 
   // The type that says how often to list each sample.
@@ -105,6 +108,16 @@ class CpuprofileWriter {
     }
   }
 
+  void KeepDeoptReason(size_t sample) {
+    const LabelSetId labels = profile_.samples.labels[sample];
+    if (!labels.valid()) return;
+    for (const Label& label : profile_.label_sets[labels]) {
+      if (label.text.valid() && profile_.strings[label.key] == v8::kDeoptLabel) {
+        nodes_[NodeOf(profile_.samples.stack[sample])].deopt_reason = profile_.strings[label.text];
+      }
+    }
+  }
+
   std::string NodeJson(size_t position) const {
     const Node& node = nodes_[position];
     const FunctionTable::Row root = {.name = "(root)"};
@@ -115,6 +128,9 @@ class CpuprofileWriter {
         R"(,"lineNumber":)", int64_t{function.start_line} - 1, R"(,"columnNumber":)",
         function.start_line == 0 ? -1 : 0, R"(},"hitCount":)", node.hits, R"(,"children":[)",
         absl::StrJoin(node.child_ids, ","), "]");
+    if (!node.deopt_reason.empty()) {
+      absl::StrAppend(&json, R"(,"deoptReason":)", JsonString(node.deopt_reason));
+    }
     if (!node.hits_by_line.empty()) {
       const auto append_ticks = [](std::string* out, const auto& entry) {
         absl::StrAppend(out, R"({"line":)", entry.first, R"(,"ticks":)", entry.second, "}");

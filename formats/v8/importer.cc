@@ -14,6 +14,10 @@ namespace unspool::v8 {
 Importer::Importer(std::string_view format)
     : loaded_{.format = format}, count_type_(loaded_.profile.AddType({kSamplesType, kCountUnit})) {}
 
+TypeId Importer::AddTimeType(std::string name) {
+  return time_type_ = loaded_.profile.AddType({std::move(name), kNanosecondsUnit});
+}
+
 FrameId Importer::AddFrame(std::string_view name, std::string_view url, int64_t line) {
   const uint32_t start_line = LineOrZero(line);
   // Anonymous functions are told apart by where they are, or they would all count as one.
@@ -36,7 +40,7 @@ absl::Status Importer::AddTicks(std::vector<Tick> ticks, CallTree& tree, ThreadI
   std::ranges::stable_sort(ticks, {}, &Tick::time);
   const auto timed = std::ranges::upper_bound(ticks, kNoTime, {}, &Tick::time);
   if (timed != ticks.end()) {
-    if (!time_type_.valid()) time_type_ = profile.AddType({"time", kNanosecondsUnit});
+    if (!time_type_.valid()) AddTimeType("time");
     const int64_t last = ticks.back().time;
     const int64_t intervals = std::max<int64_t>(ticks.end() - timed - 1, 1);
     if (end < last) end = AsTime(Amount(last) + (last - timed->time) / Amount(intervals));
@@ -46,8 +50,10 @@ absl::Status Importer::AddTicks(std::vector<Tick> ticks, CallTree& tree, ThreadI
     const Tick& tick = ticks[i];
     undefined_ += !tree.Has(tick.node);
     ASSIGN_OR_RETURN(const StackId stack, tree.StackOf(tick.node));
-    const size_t sample = profile.samples.Add(
-        {.stack = AtLine(stack, tick.line), .thread = thread, .time = tick.time});
+    const size_t sample = profile.samples.Add({.stack = AtLine(stack, tick.line),
+                                               .thread = thread,
+                                               .labels = tick.labels,
+                                               .time = tick.time});
     profile.samples.values[count_type_][sample] = tick.count;
     if (tick.time == kNoTime) continue;
     profile.samples.values[time_type_][sample] =
@@ -72,7 +78,7 @@ void Importer::GroupBuiltIns() {
   const ModuleId module = profile.modules.Add({.path = builder_.AddString(kBuiltInModulePath)});
   for (Frame& frame : profile.frames) {
     const bool is_known = profile.strings[profile.functions[frame.function].name] != kUnknownName;
-    if (!is_script(frame) && is_known) frame.module = module;
+    if (frame.kind == FrameKind::kNative && is_known) frame.module = module;
   }
 }
 

@@ -11,6 +11,8 @@
 namespace unspool::v8 {
 
 inline constexpr int kNanosecondsPerTick = 1000;
+// Why V8 does not optimise the innermost function of a sample.
+inline constexpr std::string_view kDeoptLabel = "deopt";
 
 // One sample, as the file gives it.
 struct Tick {
@@ -18,6 +20,7 @@ struct Tick {
   int64_t time = kNoTime;
   uint32_t line = 0;  // In the innermost function.
   int64_t count = 1;  // More only in a file that has hit counts alone.
+  LabelSetId labels;
 };
 
 // Builds the profile of a file from those of its threads. Its types are `samples` and `time`.
@@ -27,6 +30,9 @@ class Importer {
 
   ProfileBuilder& builder() { return builder_; }
   Timeline& timeline() { return timeline_; }
+
+  // Adds the type `time` ahead of its first tick, and under another name.
+  TypeId AddTimeType(std::string name);
 
   // `line` is where the function starts, from 1.
   FrameId AddFrame(std::string_view name, std::string_view url, int64_t line);

@@ -62,6 +62,13 @@ void ThreadProfile::AddNode(int64_t id, JsonValue node) {
   if (const int64_t hits = node["hitCount"].IntegerOr(0); hits > 0) {
     hit_counts_.push_back({.node = id, .count = hits});
   }
+  // Older versions write "no reason" for none.
+  if (const std::string_view reason = node["deoptReason"].Text();
+      !reason.empty() && reason != "no reason") {
+    ProfileBuilder& builder = importer_.builder();
+    deopt_labels_[id] =
+        builder.AddLabels({{builder.AddString(kDeoptLabel), builder.AddString(reason)}});
+  }
   for (const JsonValue position : node["positionTicks"].Items()) {
     if (const int64_t ticks = position["ticks"].IntegerOr(0); ticks > 0) {
       position_ticks_[id].push_back({LineOrZero(position["line"].IntegerOr(0)), ticks});
@@ -122,6 +129,9 @@ absl::Status ThreadProfile::Finish(ThreadId thread) {
   const int64_t start = AsTime(start_.value_or(0) * kNanosecondsPerTick);
   for (Tick& tick : ticks_) {
     if (tick.time != kNoTime) tick.time = AsTime(Amount(start) + tick.time);
+    if (const auto found = deopt_labels_.find(tick.node); found != deopt_labels_.end()) {
+      tick.labels = found->second;
+    }
   }
   importer_.timeline().Include(start);
   const int64_t end = end_ ? AsTime(*end_ * kNanosecondsPerTick) : kNoTime;

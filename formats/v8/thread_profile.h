@@ -36,6 +36,7 @@ class ThreadProfile {
   std::vector<Tick> ticks_;  // Timed from `start_`.
   std::vector<Tick> hit_counts_;
   absl::flat_hash_map<int64_t, std::vector<LineTicks>> position_ticks_;  // By node.
+  absl::flat_hash_map<int64_t, LabelSetId> deopt_labels_;                // By node.
   std::optional<Amount> start_;  // In microseconds, like the two below.
   std::optional<Amount> end_;
   Amount elapsed_ = 0;

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import heap
 import explorer
+import inspector
 import java
 import naming
 import node
@@ -30,6 +31,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "python-samples": python_cost.measure_sample_cost,
     "java": java.compare_with_jfr,
     "node": node.compare_with_cpu_prof,
+    "inspector": inspector.compare_with_cpu_prof,
     "wall": waiting.measure_switching,
     "wall-idle": waiting.measure_idling,
     "soak": soak.soak,

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <signal.h>
+
+#include "absl/status/statusor.h"
+#include "cli/record_options.h"
+#include "viewer/server/open_profiles.h"
+
+namespace unspool {
+
+// `unspool record --inspector`. Returns the exit status. With --open, the recording is added to
+// `to_view`.
+absl::StatusOr<int> RecordThroughInspector(const RecordOptions& options,
+                                           const sigset_t& command_mask, OpenProfiles& to_view);
+
+}  // namespace unspool

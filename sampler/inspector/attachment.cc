@@ -1,0 +1,234 @@
+#include "sampler/inspector/attachment.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "base/elf/symbols.h"
+#include "base/file.h"
+#include "base/status_macros.h"
+#include "sampler/procfs.h"
+
+namespace unspool::inspector {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr uint16_t kDefaultPort = 9229;
+// Node acts on the signal, and on our request to close, only between native calls.
+constexpr std::chrono::seconds kOpeningTime(10);
+constexpr std::chrono::seconds kClosingTime(5);
+constexpr std::chrono::minutes kGuardPatience(10);
+
+bool BecomesReadable(int fd, milliseconds within) {
+  pollfd watched = {.fd = fd, .events = POLLIN};
+  return poll(&watched, 1, static_cast<int>(within.count())) > 0;
+}
+
+// Other runtimes export Node's addon interface, but not node::Start().
+bool ExportsNodeStart(const std::string& path) {
+  const ElfFile::Opened elf = ElfFile::Open(path);
+  return elf.ok() && SymbolTable::Dynamic(**elf).Find("_ZN4node5StartEiPPc").has_value();
+}
+
+bool IsNode(pid_t pid) {
+  return ExportsNodeStart(ProcessPath(pid, "exe")) ||
+         std::ranges::any_of(ReadMaps(pid, pid), [&](const Mapping& mapping) {
+           return mapping.executable && Basename(mapping.path).starts_with("libnode.") &&
+                  ExportsNodeStart(ProcessPath(pid, "root") + mapping.path);
+         });
+}
+
+bool CatchesSignal(pid_t pid, int number) {
+  uint64_t caught = 0;
+  return absl::SimpleHexAtoi(ReadStatusField(pid, "SigCgt"), &caught) &&
+         (caught >> (number - 1) & 1) != 0;
+}
+
+// Where its options put the inspector. 0 is any free port.
+uint16_t ConfiguredPort(pid_t pid) {
+  const std::string variables = ReadFile(ProcessPath(pid, "environ")).value_or("");
+  std::string options;
+  for (absl::string_view variable : absl::StrSplit(variables, '\0')) {
+    if (absl::ConsumePrefix(&variable, "NODE_OPTIONS=")) options = std::string(variable);
+  }
+  options += " " + ReadFile(ProcessPath(pid, "cmdline")).value_or("");
+  std::ranges::replace(options, '\0', ' ');
+  options = absl::StrReplaceAll(options, {{"-port ", "-port="}});
+  uint16_t port = kDefaultPort;
+  for (const absl::string_view word : absl::StrSplit(options, ' ')) {
+    const bool is_option =
+        absl::StartsWith(word, "--inspect") || absl::StartsWith(word, "--debug-port");
+    uint32_t number = 0;
+    if (is_option && absl::SimpleAtoi(word.substr(word.find_last_of("=:") + 1), &number)) {
+      port = number;
+    }
+  }
+  return port;
+}
+
+// Finds the inspector among the sockets that a process begins to listen on.
+class NewListeners {
+ public:
+  NewListeners(pid_t pid, const std::vector<Listener>& before) : pid_(pid) {
+    for (const Listener& listener : before) dismissed_.insert(listener.inode);
+  }
+
+  std::optional<WebSocket> Connect() {
+    for (const Listener& listener : ListenersOf(pid_).value_or(std::vector<Listener>())) {
+      if (dismissed_.contains(listener.inode)) continue;
+      absl::StatusOr<WebSocket> socket = ConnectTo(pid_, listener.address);
+      if (socket.ok()) return *std::move(socket);
+      // A stopped process answers later.
+      if (!absl::IsDeadlineExceeded(socket.status())) dismissed_.insert(listener.inode);
+    }
+    return std::nullopt;
+  }
+
+ private:
+  pid_t pid_;
+  std::set<ino_t> dismissed_;
+};
+
+void CloseInspector(WebSocket socket) {
+  socket.Send(
+      R"json({"id":1,"method":"Runtime.evaluate","params":{)json"
+      R"json("expression":"require('inspector').close()","includeCommandLineAPI":true}})json");
+  // It drops the connection when it has closed. A reply would be a refusal.
+  for (auto message = socket.Receive(); message.ok() && !*message; message = socket.Receive()) {
+    BecomesReadable(socket.fd(), milliseconds(-1));
+  }
+}
+
+// It keeps our blocked signals, so that what ends us leaves it to do its work.
+[[noreturn]] void RunGuard(pid_t pid, int channel, int pidfd, const std::vector<Listener>& before) {
+  setsid();
+  prctl(PR_SET_NAME, "unspool-guard");
+  // No pipe of ours may stay open for its sake.
+  const int moved_pidfd = fcntl(pidfd, F_DUPFD, STDERR_FILENO + 1);
+  dup2(channel, STDIN_FILENO);
+  dup2(moved_pidfd, STDOUT_FILENO);
+  closefrom(STDERR_FILENO);
+  channel = STDIN_FILENO;
+  pidfd = STDOUT_FILENO;
+
+  char ignored = 0;
+  while (TEMP_FAILURE_RETRY(read(channel, &ignored, 1)) > 0) continue;
+  NewListeners listeners(pid, before);
+  const Time deadline = Clock::now() + kGuardPatience;
+  for (milliseconds pause(0); Clock::now() < deadline && !BecomesReadable(pidfd, pause);
+       pause = milliseconds(250)) {
+    if (std::optional<WebSocket> socket = listeners.Connect()) {
+      CloseInspector(*std::move(socket));
+      break;
+    }
+  }
+  _exit(0);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Attachment>> Attachment::Open(
+    pid_t pid, const std::optional<Address>& address) {
+  // Taken first, so that what we learn of the PID is true of the process that we signal.
+  UniqueFd pidfd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+  if (!pidfd.valid()) return ErrnoError(absl::StrFormat("cannot attach to process %d", pid));
+  std::unique_ptr<Attachment> attachment(new Attachment(pid, std::move(pidfd)));
+  ASSIGN_OR_RETURN(const std::vector<Listener> listeners, ListenersOf(pid));
+  if (!IsNode(pid)) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "process %d is not Node.js, so it has no inspector; give the PID of node itself", pid));
+  }
+  RETURN_IF_ERROR(CheckReachable(pid));
+  if (address) {
+    ASSIGN_OR_RETURN(attachment->socket_, ConnectTo(pid, *address));
+    return attachment;
+  }
+
+  const uint16_t port = ConfiguredPort(pid);
+  for (const Listener& listener : listeners) {
+    if (port == 0 ? !listener.address.IsLoopback() : listener.address.port != port) continue;
+    if (absl::StatusOr<WebSocket> socket = ConnectTo(pid, listener.address); socket.ok()) {
+      attachment->socket_ = *std::move(socket);
+      return attachment;
+    }
+  }
+  if (std::ranges::any_of(ListenersAround(pid),
+                          [&](const Listener& each) { return each.address.port == port; })) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "process %d cannot open its inspector, as port %d is taken; free it, or start Node.js with "
+        "--inspect-port=0",
+        pid, port));
+  }
+  RETURN_IF_ERROR(attachment->OpenBySignal(listeners));
+  return attachment;
+}
+
+absl::Status Attachment::OpenBySignal(const std::vector<Listener>& before) {
+  if (!CatchesSignal(pid_, SIGUSR1)) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "process %d has no handler for SIGUSR1, which opens the inspector: it is still starting, "
+        "or has it disabled; try again, or start it with --inspect",
+        pid_));
+  }
+  RETURN_IF_ERROR(ForkGuard(before));
+  if (syscall(SYS_pidfd_send_signal, pidfd_.get(), SIGUSR1, nullptr, 0) != 0) {
+    const absl::Status failure = ErrnoError(absl::StrFormat("cannot signal process %d", pid_));
+    kill(guard_, SIGKILL);
+    return failure;
+  }
+  NewListeners listeners(pid_, before);
+  for (const Time deadline = Clock::now() + kOpeningTime; Clock::now() < deadline;) {
+    if (BecomesReadable(pidfd_.get(), milliseconds(10))) {
+      return absl::NotFoundError(absl::StrFormat("process %d has ended", pid_));
+    }
+    socket_ = listeners.Connect();
+    if (socket_) return absl::OkStatus();
+  }
+  guard_channel_.Close();  // There is nothing to wait for. The guard stays, should it open late.
+  return absl::DeadlineExceededError(absl::StrFormat(
+      "process %d opened no inspector: it is stopped or in a long native call, or takes SIGUSR1 "
+      "for itself; if its inspector is open, add --inspector=HOST:PORT",
+      pid_));
+}
+
+absl::Status Attachment::ForkGuard(const std::vector<Listener>& before) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+    return ErrnoError("cannot start the inspector's guard");
+  }
+  UniqueFd ours(ends[0]);
+  const UniqueFd theirs(ends[1]);
+  guard_ = fork();
+  if (guard_ < 0) return ErrnoError("cannot start the inspector's guard");
+  if (guard_ == 0) RunGuard(pid_, theirs.get(), pidfd_.get(), before);
+  guard_channel_ = std::move(ours);
+  return absl::OkStatus();
+}
+
+absl::Status Attachment::Close() {
+  const UniqueFd channel = std::move(guard_channel_);
+  if (!channel.valid()) return absl::OkStatus();
+  shutdown(channel.get(), SHUT_WR);
+  if (!BecomesReadable(channel.get(), kClosingTime)) {
+    return absl::DeadlineExceededError(absl::StrFormat(
+        "process %d has not closed its inspector yet; process %d stays to close it", pid_, guard_));
+  }
+  waitpid(guard_, nullptr, 0);
+  return absl::OkStatus();
+}
+
+}  // namespace unspool::inspector

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "sampler/inspector/endpoint.h"
+
+namespace unspool::inspector {
+
+// The inspector of a running Node.js, opened with SIGUSR1 unless it is open already. A port that
+// this opens is closed by a guard process, once this object or our whole process has gone.
+class Attachment {
+ public:
+  // With an address, the inspector must be open there. Call it while we have one thread.
+  static absl::StatusOr<std::unique_ptr<Attachment>> Open(pid_t pid,
+                                                          const std::optional<Address>& address);
+  ~Attachment() { Close().IgnoreError(); }
+
+  // Call it once.
+  WebSocket TakeSocket() { return *std::move(socket_); }
+
+  // Waits a few seconds for the port to close. If it fails, the guard goes on trying.
+  absl::Status Close();
+
+ private:
+  Attachment(pid_t pid, UniqueFd pidfd) : pid_(pid), pidfd_(std::move(pidfd)) {}
+  absl::Status OpenBySignal(const std::vector<Listener>& before);
+  absl::Status ForkGuard(const std::vector<Listener>& before);
+
+  pid_t pid_;
+  UniqueFd pidfd_;
+  std::optional<WebSocket> socket_;
+  pid_t guard_ = 0;
+  UniqueFd guard_channel_;  // Each side learns from its end of file.
+};
+
+}  // namespace unspool::inspector

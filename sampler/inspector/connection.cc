@@ -1,0 +1,181 @@
+#include "sampler/inspector/connection.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "formats/json/json_string.h"
+#include "sampler/inspector/preload.h"
+#include "sampler/procfs.h"
+
+namespace unspool::inspector {
+namespace {
+
+// A collection holds up its thread, which runs this many times as long before the next.
+constexpr int kRunsPerCollection = 50;
+constexpr Duration kShortestRun = std::chrono::seconds(1);
+constexpr Duration kLongestRun = std::chrono::seconds(60);
+
+}  // namespace
+
+void SessionState::Note(std::string notice) {
+  constexpr size_t kMostNotices = 20;
+  if (notices.size() < kMostNotices && std::ranges::count(notices, notice) == 0) {
+    notices.push_back(std::move(notice));
+  }
+}
+
+Connection::Connection(WebSocket socket, pid_t pid, bool is_held, SessionState& session)
+    : socket_(std::move(socket)), pid_(pid), is_held_(is_held), session_(session) {
+  AddParty("", "");
+}
+
+void Connection::AddParty(const std::string& session_id, std::string worker_name) {
+  const auto send = [this, session_id](std::string_view text) {
+    if (session_id.empty()) return socket_.Send(text);
+    parties_.at("").isolate.Tell("NodeWorker.sendMessageToWorker",
+                                 absl::StrFormat(R"({"sessionId":%s,"message":%s})",
+                                                 JsonString(session_id), JsonString(text)));
+  };
+  const std::string process_name =
+      session_id.empty() ? ReadTaskStat(ProcessPath(pid_, "stat")).value_or(TaskStat{"node"}).name
+                         : parties_.at("").isolate.identity().process_name;
+  IsolateIdentity identity = {++session_.isolate_count, pid_, process_name, std::move(worker_name)};
+  Party& party =
+      parties_.try_emplace(session_id, Party{Isolate(std::move(identity), send)}).first->second;
+  Isolate& isolate = party.isolate;
+  isolate.Tell("NodeRuntime.notifyWhenWaitingForDisconnect", R"({"enabled":true})");
+  // A worker that waited for a debugger would wait for ever if we died.
+  if (session_id.empty()) isolate.Tell("NodeWorker.enable", R"({"waitForDebuggerOnStart":false})");
+  if (session_.is_collecting) Start(party);
+  if (is_held_) isolate.Evaluate(Preload::kRelease);
+  isolate.Tell("Runtime.runIfWaitingForDebugger");
+}
+
+void Connection::Start(Party& party) {
+  party.is_started = true;
+  party.collected_at = Clock::now();
+  party.next_collection = party.collected_at + kShortestRun;
+  session_.collector.Start(party.isolate);
+}
+
+void Connection::Collect(Party& party, bool is_last) {
+  if (party.is_started && !party.is_ending) {
+    party.asked_at = Clock::now();
+    session_.collector.Collect(party.isolate, is_last);
+  }
+  party.is_ending |= is_last;
+}
+
+void Connection::Schedule(Party& party) {
+  if (party.isolate.awaits_reply()) return;
+  const Time now = Clock::now();
+  if (const std::optional<Time> asked_at = std::exchange(party.asked_at, std::nullopt)) {
+    ++session_.collection_count;
+    party.collected_at = now;
+    party.next_collection = now + std::clamp<Duration>(kRunsPerCollection * (now - *asked_at),
+                                                       kShortestRun, kLongestRun);
+  }
+  if (party.is_ending) return;
+  if (!party.is_started && session_.is_collecting) Start(party);
+  if (now >= party.next_collection) Collect(party, false);
+}
+
+bool Connection::Advance() {
+  // So that a peer that never stops talking cannot keep us from a deadline.
+  constexpr int kMostMessages = 10'000;
+  for (int count = 0; count < kMostMessages; ++count) {
+    const absl::StatusOr<std::optional<std::string>> message = socket_.Receive();
+    if (!message.ok()) {
+      NoteLoss(absl::IsUnavailable(message.status())
+                   ? "was killed, or closed its inspector"
+                   : absl::StrFormat("was dropped, as %s", message.status().message()));
+      return false;
+    }
+    if (!*message) break;
+    Dispatch(parties_.at(""), **message);
+  }
+  for (auto entry = parties_.begin(); entry != parties_.end();) {
+    auto& [session_id, party] = *entry;
+    Schedule(party);
+    if (session_id.empty() || !party.is_ending || party.isolate.awaits_reply()) {
+      ++entry;
+      continue;
+    }
+    parties_.at("").isolate.Tell("NodeWorker.detach",
+                                 absl::StrFormat(R"({"sessionId":%s})", JsonString(session_id)));
+    entry = parties_.erase(entry);
+  }
+  return !parties_.at("").is_ending || awaits_reply();
+}
+
+void Connection::Dispatch(Party& party, std::string_view text) {
+  const absl::StatusOr<JsonDocument> document = JsonDocument::Parse(text);
+  const JsonValue message = document.ok() ? document->root() : JsonValue();
+  const std::string_view method = message["method"].Text();
+  const bool is_main = &party == &parties_.at("");
+  if (method.empty()) {
+    const absl::Status status =
+        document.ok() ? party.isolate.TakeReply(message) : document.status();
+    if (!status.ok()) {
+      session_.Note(absl::StrFormat("a reply of %s is left out: %s", Subject(), status.message()));
+    }
+  } else if (method == "NodeRuntime.waitingForDisconnect") {
+    is_main ? Finish() : Collect(party, true);
+  } else if (is_main && method.starts_with("NodeWorker.")) {
+    OnWorkerEvent(method, message["params"]);
+  } else {
+    session_.collector.OnEvent(party.isolate, method, message["params"]);
+  }
+}
+
+void Connection::OnWorkerEvent(std::string_view method, JsonValue parameters) {
+  const std::string session_id(parameters["sessionId"].Text());
+  if (session_id.empty()) return;
+  const auto found = parties_.find(session_id);
+  if (found == parties_.end()) {
+    if (method == "NodeWorker.attachedToWorker" && !parties_.at("").is_ending) {
+      AddParty(session_id,
+               absl::StrFormat("worker %s", parameters["workerInfo"]["workerId"].Text()));
+    }
+  } else if (method == "NodeWorker.receivedMessageFromWorker") {
+    Dispatch(found->second, parameters["message"].Text());
+  } else if (method == "NodeWorker.detachedFromWorker") {
+    if (found->second.is_started) {
+      session_.Note("a worker thread ended without warning, so its last moments are missing");
+    }
+    parties_.erase(found);
+  }
+}
+
+void Connection::CollectNow() {
+  for (auto& [session_id, party] : parties_) Collect(party, false);
+}
+
+void Connection::Finish() {
+  for (auto& [session_id, party] : parties_) Collect(party, true);
+}
+
+bool Connection::awaits_reply() const {
+  return std::ranges::any_of(parties_,
+                             [](const auto& entry) { return entry.second.isolate.awaits_reply(); });
+}
+
+void Connection::NoteLoss(std::string_view cause) {
+  constexpr std::chrono::milliseconds kNegligible(50);
+  Time since = Clock::now();
+  for (auto& [session_id, party] : parties_) {
+    const bool was_answered = party.asked_at && !party.isolate.awaits_reply();
+    session_.collection_count += was_answered;
+    if (party.is_started && !was_answered) since = std::min(since, party.collected_at);
+  }
+  if (const std::chrono::duration<double> lost = Clock::now() - since; lost > kNegligible) {
+    session_.Note(
+        absl::StrFormat("%s %s, so its last %.1f s are missing", Subject(), cause, lost.count()));
+  }
+}
+
+std::string Connection::Subject() const {
+  return pid_ == 0 ? "the process" : absl::StrFormat("process %d", pid_);
+}
+
+}  // namespace unspool::inspector

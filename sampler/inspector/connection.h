@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sampler/inspector/isolate.h"
+#include "sampler/inspector/web_socket.h"
+
+namespace unspool::inspector {
+
+// What the connections of a session share.
+struct SessionState {
+  // Says each thing once.
+  void Note(std::string notice);
+
+  Collector& collector;
+  bool is_collecting = false;
+  int isolate_count = 0;
+  int collection_count = 0;  // That were answered.
+  std::vector<std::string> notices;
+};
+
+// One Node.js process: it leads the main thread and each worker from start to last collection.
+class Connection {
+ public:
+  // `is_held`: its threads wait in the Preload.
+  Connection(WebSocket socket, pid_t pid, bool is_held, SessionState& session);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+
+  int fd() const { return socket_.fd(); }
+  // Handles what has arrived, and sends what is due. False once it is of no more use.
+  bool Advance();
+
+  void CollectNow();
+  // Takes the last collection.
+  void Finish();
+  bool awaits_reply() const;
+  // Notes what is lost if we leave now.
+  void NoteLoss(std::string_view cause);
+
+ private:
+  struct Party {
+    Isolate isolate;
+    bool is_started = false;
+    bool is_ending = false;
+    Time collected_at;
+    std::optional<Time> asked_at;  // While a collection is under way.
+    Time next_collection;
+  };
+
+  void AddParty(const std::string& session_id, std::string worker_name);
+  void Start(Party& party);
+  void Collect(Party& party, bool is_last);
+  void Schedule(Party& party);
+  void Dispatch(Party& party, std::string_view text);
+  void OnWorkerEvent(std::string_view method, JsonValue parameters);
+  std::string Subject() const;
+
+  WebSocket socket_;
+  const pid_t pid_;
+  const bool is_held_;
+  SessionState& session_;
+  // By the protocol's session ID, which for the main thread is empty.
+  std::map<std::string, Party> parties_;
+};
+
+}  // namespace unspool::inspector

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "sampler/inspector/endpoint.h"
+#include "sampler/invoking_user.h"
+
+namespace unspool::inspector {
+
+// Makes every Node.js that a command starts open its inspector, tell us where, and wait for us
+// before its first script. Unlike --inspect-brk, it goes on and closes the port once we have gone.
+class Preload {
+ public:
+  struct Announcement {
+    pid_t pid;
+    Address address;
+  };
+
+  // Evaluated in a thread, it ends the wait.
+  static constexpr char kRelease[] = "void (process[Symbol.for('unspool.released')] = true)";
+  // How the script's URL ends.
+  static constexpr std::string_view kFileName = "unspool-preload.cjs";
+
+  // Adds it to our NODE_OPTIONS. The first process takes `address`, and any other a free port.
+  static absl::StatusOr<std::unique_ptr<Preload>> Install(const std::optional<Address>& address,
+                                                          const std::optional<InvokingUser>& user);
+  // The script stays if a process that lives on could still start a Node.js that needs it.
+  ~Preload();
+
+  // Readable when there are announcements.
+  int fd() const { return pipe_.get(); }
+  std::vector<Announcement> ReadAnnouncements();
+  // From now on the script does nothing, and those that ran it close their ports.
+  void Withdraw() { pipe_.Close(); }
+
+ private:
+  explicit Preload(std::string folder) : folder_(std::move(folder)) {}
+
+  std::string folder_;
+  UniqueFd pipe_;
+  std::optional<std::string> earlier_options_;
+};
+
+}  // namespace unspool::inspector

@@ -1,0 +1,99 @@
+#include "sampler/inspector/session.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "absl/strings/str_format.h"
+#include "base/status_macros.h"
+
+namespace unspool::inspector {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds kLongestWait(20);
+constexpr milliseconds kLongestSignalDelay(2'000);
+constexpr milliseconds kLastCollectionTime(30'000);
+
+}  // namespace
+
+absl::Status Session::Intercept(const std::optional<Address>& address,
+                                const std::optional<InvokingUser>& user) {
+  ASSIGN_OR_RETURN(preload_, Preload::Install(address, user));
+  return absl::OkStatus();
+}
+
+absl::Status Session::Attach(pid_t pid, const std::optional<Address>& address) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Attachment> attachment, Attachment::Open(pid, address));
+  connections_.emplace_back(attachment->TakeSocket(), pid, /*is_held=*/false, state_);
+  attachments_.push_back(std::move(attachment));
+  return absl::OkStatus();
+}
+
+absl::Status Session::Connect(const Address& address) {
+  ASSIGN_OR_RETURN(WebSocket socket, inspector::Connect(address));
+  connections_.emplace_back(std::move(socket), 0, /*is_held=*/false, state_);
+  return absl::OkStatus();
+}
+
+void Session::AcceptAnnounced() {
+  for (const auto& [pid, address] : preload_->ReadAnnouncements()) {
+    if (absl::StatusOr<WebSocket> socket = ConnectTo(pid, address); socket.ok()) {
+      connections_.emplace_back(*std::move(socket), pid, /*is_held=*/true, state_);
+    } else {
+      state_.Note(absl::StrFormat("process %d is left out: %s", pid, socket.status().message()));
+    }
+  }
+}
+
+void Session::Pump(Time deadline) {
+  if (Urgency wanted = Urgency::kWanted;
+      urgency_.compare_exchange_strong(wanted, Urgency::kAsked)) {
+    for (Connection& connection : connections_) connection.CollectNow();
+  }
+  std::vector<pollfd> watched = {{.fd = preload_ ? preload_->fd() : -1, .events = POLLIN}};
+  for (const Connection& each : connections_)
+    watched.push_back({.fd = each.fd(), .events = POLLIN});
+  const auto wait = std::clamp(std::chrono::ceil<milliseconds>(deadline - Clock::now()),
+                               milliseconds(0), kLongestWait);
+  poll(watched.data(), watched.size(), static_cast<int>(wait.count()));
+  if (watched[0].revents != 0) AcceptAnnounced();
+  connections_.remove_if([](Connection& connection) { return !connection.Advance(); });
+  if (Urgency asked = Urgency::kAsked;
+      std::ranges::none_of(connections_, &Connection::awaits_reply)) {
+    urgency_.compare_exchange_strong(asked, Urgency::kNone);
+  }
+}
+
+void Session::AwaitCollection() {
+  if (Urgency none = Urgency::kNone; !urgency_.compare_exchange_strong(none, Urgency::kWanted)) {
+    return;
+  }
+  const Time deadline = Clock::now() + kLongestSignalDelay;
+  while ((urgency_ == Urgency::kWanted || urgency_ == Urgency::kAsked) && Clock::now() < deadline) {
+    std::this_thread::sleep_for(milliseconds(1));
+  }
+}
+
+void Session::Finish() {
+  const Time deadline = Clock::now() + kLastCollectionTime;
+  while (!connections_.empty() && Clock::now() < deadline) {
+    for (Connection& connection : connections_) connection.Finish();
+    Pump(deadline);
+  }
+  urgency_ = Urgency::kNeverAgain;
+  for (Connection& connection : connections_) {
+    connection.NoteLoss("is stopped or in a long native call, and did not answer");
+  }
+  connections_.clear();
+  if (preload_ != nullptr) preload_->Withdraw();
+  for (const std::unique_ptr<Attachment>& attachment : attachments_) {
+    if (const absl::Status status = attachment->Close(); !status.ok()) {
+      state_.Note(std::string(status.message()));
+    }
+  }
+}
+
+}  // namespace unspool::inspector

@@ -1,0 +1,368 @@
+"""`record --inspector` and `coverage`, on the Node.js that $UNSPOOL_NODE names, or Debian's."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from support.harness import TESTS, unspool_json
+from support.recording import (Recorded, as_user, needs_root, public_unspool, running, wait_for_cpu,
+                               wait_until)
+
+NODE = os.environ.get("UNSPOOL_NODE") or shutil.which("node")
+SOURCE = (TESTS / "runtimes" / "inspector" / "work.js").read_text()
+
+
+@pytest.fixture(autouse=True)
+def work(folder):
+    (folder / "work.js").write_text(SOURCE)
+    (folder / "work.js").chmod(0o666)
+    (folder / "tmp").mkdir()
+    (folder / "tmp").chmod(0o777)
+
+
+def options(folder):
+    identity = as_user(folder)
+    return identity | {"cwd": folder, "env": identity["env"] | {"TMPDIR": str(folder / "tmp")}}
+
+
+def run(folder, *arguments, status=0):
+    ran = subprocess.run([public_unspool(), *map(str, arguments)], capture_output=True, text=True,
+                         timeout=120, **options(folder))
+    assert ran.returncode == status, ran.stderr
+    return ran
+
+
+def start(folder, *arguments):
+    return running([public_unspool(), *arguments], **options(folder))
+
+
+def inspect(folder, *arguments, status=0):
+    ran = run(folder, "--inspector", "-o", "out.spool", *arguments, status=status)
+    return Recorded(folder / "out.spool", ran.stderr)
+
+
+def totals(path, *query):
+    return {row["name"]: row["total"] for row in unspool_json("top", path, *query)["functions"]}
+
+
+def line_of(mark):
+    return SOURCE[:SOURCE.index(mark)].count("\n") + 1
+
+
+@contextmanager
+def server(folder, *flags, prefix=(), **overrides):
+    """Its inspector takes a free port, so that nothing else on the machine is met."""
+    command = [*prefix, NODE, "--inspect-port=0", *flags, "work.js", "serve"]
+    with running(command, **options(folder) | overrides) as node:
+        assert node.stdout.readline() == "ready\n"
+        yield node
+
+
+def ask(node, request="url"):
+    """Returns its inspector's URL, or "closed", once it has done the work."""
+    node.stdin.write(request + "\n")
+    node.stdin.flush()
+    return node.stdout.readline().strip()
+
+
+def wait_for_collection(node):
+    """Our requests follow the connection at once, and Node has a second to receive them."""
+    wait_until(lambda: ask(node) != "closed")
+    assert "Debugger attached.\n" in node.stderr
+    ask(node, "block")
+    ask(node)
+
+
+def test_a_launched_program_has_its_shares_lines_and_status(folder):
+    recorded = inspect(folder, "-o", "out.cpuprofile", NODE, "work.js", "shares", status=3)
+    assert recorded.info["sampler"] == "inspector"
+    assert [each["name"] for each in recorded.info["types"]] == ["samples", "cpu"]
+    cpu = totals(recorded.path)
+    assert cpu["heavy"] == pytest.approx(900e6, rel=0.25)
+    assert cpu["light"] == pytest.approx(300e6, rel=0.4)
+    recorded.assert_all("spin", "(heavy|light);spinFor;spin")
+    hottest = unspool_json("top", recorded.path, "--lines")
+    assert f"work.js:{line_of('HOT LINE')}" in json.dumps(hottest)
+    nodes = json.loads((folder / "out.cpuprofile").read_text())["nodes"]
+    assert line_of("HOT LINE") in [each["line"] for node in nodes
+                                   if node["callFrame"]["functionName"] == "spin"
+                                   for each in node.get("positionTicks", [])]
+    assert not list((folder / "tmp").iterdir())
+
+
+def test_the_frequency_sets_the_interval(folder):
+    recorded = inspect(folder, "-F", 50, NODE, "work.js", "child")
+    assert 3 <= recorded.count("light.*") <= 20
+
+
+def test_the_reason_for_not_optimising_is_kept(folder):
+    (folder / "slow.js").write_text("""
+        function slow() { for (const end = Date.now() + 300; Date.now() < end; ); }
+        %NeverOptimizeFunction(slow);
+        slow();""")
+    recorded = inspect(folder, "-o", "out.cpuprofile", NODE, "--allow-natives-syntax", "slow.js")
+    nodes = json.loads((folder / "out.cpuprofile").read_text())["nodes"]
+    reason, = {node["deoptReason"] for node in nodes if node["callFrame"]["functionName"] == "slow"}
+    assert totals(recorded.path, "--label", f"deopt={reason}")["slow"] > 0
+
+
+def test_console_spans_are_labels_and_count_once(folder):
+    recorded = inspect(folder, NODE, "work.js", "spans")
+    outer, inner = (totals(recorded.path, "--label", f"profile={title}")
+                    for title in ["outer", "inner"])
+    assert "heavy" not in outer and "light" not in inner
+    assert outer["light"] == totals(recorded.path)["light"] == pytest.approx(300e6, rel=0.4)
+    assert outer["descend"] == inner["descend"] > 0
+
+
+def test_a_stack_that_v8_cuts_is_marked(folder):
+    inspect(folder, NODE, "work.js", "deep").assert_all("spin", r"\[truncated\];descend;.*")
+
+
+def test_children_and_workers_of_a_shell_are_sampled(folder):
+    recorded = inspect(folder, "sh", "-c", f"{NODE} work.js family; true")
+    assert recorded.count("child;light.*") > 20
+    assert "inWorker" in totals(recorded.path, "--thread", "worker 1")
+
+
+def test_term_is_passed_on_after_the_samples_are_taken(folder):
+    with start(folder, "--inspector", "-o", "out.spool", NODE, "work.js", "endless") as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        recorder.terminate()
+        assert recorder.wait(60) == 128 + signal.SIGTERM
+    assert totals(folder / "out.spool")["light"] == pytest.approx(300e6, rel=0.4)
+
+
+def test_a_killed_program_leaves_its_earlier_samples(folder):
+    recorded = inspect(folder, NODE, "work.js", "dies", status=128 + signal.SIGKILL)
+    assert recorded.count("light.*") > 20
+
+
+@pytest.mark.parametrize("ending", ["duration", "killed"])
+def test_a_launched_program_closes_its_port_and_goes_on_without_us(folder, ending):
+    limit = ["-d", "1s"] if ending == "duration" else []
+    with start(folder, "--inspector", *limit, "-o", "out.spool", NODE, "work.js", "serve") as ours:
+        assert ours.stdout.readline() == "ready\n"
+        if ending == "killed":
+            assert ask(ours).startswith("ws://127.0.0.1:")
+            ours.kill()
+        wait_until(lambda: ask(ours) == "closed")
+
+
+def test_a_process_that_outlives_the_command_can_still_start_node(folder):
+    later = f"(read go <&3; {NODE} -p 6*7) &"
+    with start(folder, "--inspector", "-o", "out.spool", "sh", "-c",
+               f"exec 3<&0; {NODE} -e 0; {later}") as ours:
+        assert ours.wait(60) == 0
+        assert ask(ours) == "42"
+
+
+@pytest.mark.parametrize("form", ["{host}:{port}", "{port}", "localhost:{port}", "{url}"])
+def test_a_listening_inspector_is_recorded_and_left_open(folder, form):
+    with server(folder, "--inspect=127.0.0.1:0") as node:
+        url = ask(node)
+        host, port = re.match(r"ws://(.*):(\d+)/", url).groups()
+        address = form.format(host=host, port=port, url=url)
+        run(folder, f"--inspector={address}", "-d", "50ms", "-o", "out.spool")
+        assert ask(node) == url
+    assert unspool_json("info", folder / "out.spool")["sampler"] == "inspector"
+
+
+def test_a_program_that_waits_for_a_debugger_is_counted_from_its_start(folder):
+    with running([NODE, "--inspect-brk=127.0.0.1:0", "work.js", "child"],
+                 **options(folder)) as node:
+        url = node.stderr.readline().split()[-1]
+        run(folder, "coverage", f"--inspector={url}", "-o", "out.json")
+        assert node.wait(60) == 0
+    assert totals(folder / "out.json")["parity"] == 1000
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_attaching_opens_the_port_and_every_ending_closes_it(folder, ending):
+    with server(folder) as node:
+        with start(folder, "--inspector", "-p", node.pid, "-o", "out.spool") as recorder:
+            wait_for_collection(node)
+            assert ask(node, "spin").startswith("ws://127.0.0.1:")
+            recorder.send_signal(ending)
+            recorder.wait(60)
+        if ending == signal.SIGKILL:
+            wait_until(lambda: ask(node) == "closed")
+        else:
+            assert (recorder.returncode, ask(node)) == (0, "closed")
+            assert Recorded(folder / "out.spool").count("heavy;spinFor.*") > 20
+
+
+def test_a_busy_process_is_attached_to_and_its_running_code_is_named(folder):
+    with running([NODE, "--inspect-port=0", "work.js", "endless"], **options(folder)) as node:
+        assert node.stdout.readline() == "ready\n"
+        wait_for_cpu(node.pid, 0.1)
+        recorded = inspect(folder, "-p", node.pid, "-d", "500ms")
+        assert node.poll() is None
+    assert recorded.count("spinFor.*") > 0.8 * recorded.info["samples"] > 0
+
+
+def test_an_inspector_that_was_open_stays_open(folder):
+    with server(folder, "--inspect=127.0.0.1:0") as node:
+        url = ask(node)
+        inspect(folder, "-p", node.pid, "-d", "50ms")
+        assert ask(node) == url
+
+
+@needs_root
+def test_root_reaches_a_process_with_a_network_of_its_own(folder):
+    if subprocess.run(["unshare", "-n", "true"]).returncode != 0:
+        pytest.skip("network namespaces are refused here")
+    raise_loopback = ("import fcntl, os, socket, struct, sys; "
+                      "fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH14x', b'lo', 1)); "
+                      "os.execv(sys.argv[1], sys.argv[1:])")
+    with server(folder, prefix=["unshare", "-n", "python3", "-c", raise_loopback], user=0) as node:
+        subprocess.run([public_unspool(), "--inspector", "-p", str(node.pid), "-d", "50ms"],
+                       cwd=folder, check=True)
+        assert ask(node) == "closed"
+
+
+def test_a_process_that_is_not_node_is_not_signalled(folder):
+    impostor = shutil.copy("/bin/sh", folder / "node")
+    with running([impostor, "-c", "trap 'echo signalled' USR1; echo ready; read x; echo quiet"],
+                 **options(folder)) as process:
+        assert process.stdout.readline() == "ready\n"
+        assert "not Node.js" in run(folder, "--inspector", "-p", process.pid, status=125).stderr
+        assert ask(process) == "quiet"
+
+
+def test_node_without_a_handler_is_not_signalled(folder):
+    (folder / "deaf.js").write_text("process.on('SIGUSR1', () => {}).removeAllListeners('SIGUSR1')")
+    with server(folder, "-r", "./deaf.js") as node:
+        assert "no handler" in run(folder, "--inspector", "-p", node.pid, status=125).stderr
+        assert ask(node) == "closed"
+
+
+def test_a_port_of_another_process_is_not_connected_to(folder):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        with server(folder, f"--inspect-port={port}") as node:
+            assert "is taken" in run(folder, "--inspector", "-p", node.pid, status=125).stderr
+            ran = run(folder, f"--inspector={port}", "-p", node.pid, status=125)
+            assert "does not listen" in ran.stderr
+        other.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            other.accept()
+
+
+@pytest.mark.parametrize("reply", [b"", b"SSH-2.0\r\n", b"HTTP/1.1 404 No\r\n\r\n",
+                                   b"HTTP/1.1 200 OK\r\n\r\n[{}]"])
+def test_a_server_that_is_no_inspector_is_named(folder, reply):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        with start(folder, f"--inspector={port}") as recorder:
+            with other.accept()[0] as client:
+                client.recv(4096)
+                client.sendall(reply)
+            assert recorder.wait(60) == 125
+            assert f"no inspector at 127.0.0.1:{port}" in recorder.stderr.read()
+    assert not list(folder.glob("*.spool"))
+
+
+@pytest.mark.parametrize("arguments, status, message", [
+    ("--inspector", 125, "give a Node.js"),
+    ("--inspector=nonsense", 125, "takes HOST:PORT"),
+    ("--inspector 127.0.0.1:1", 125, "needs its '='"),
+    ("--inspector --wall true", 125, "do not go with it"),
+    ("--inspector true", 125, "started no Node.js"),
+    ("--inspector ./no-such-command", 127, "not found"),
+    ("--inuse true", 125, "goes with --heap --inspector"),
+    ("coverage true", 2, "name a file"),
+    ("coverage -o out.txt true", 2, "cannot tell a format"),
+])
+def test_refusals_say_why_and_leave_nothing(folder, arguments, status, message):
+    assert message in run(folder, *arguments.split(), status=status).stderr
+    assert sorted(path.name for path in folder.rglob("*")) == ["tmp", "work.js"]
+
+
+def test_allocations_are_near_the_truth(folder):
+    path = inspect(folder, "--heap", NODE, "work.js", "heap").path
+    space, objects = totals(path), totals(path, "--type", "alloc_objects")
+    # An object of three fields takes 48 bytes. An array takes 32, and 1,024 for its elements.
+    assert space["churn"] == pytest.approx(20e6 * 48, rel=0.1)
+    assert objects["churn"] == pytest.approx(20e6, rel=0.1)
+    assert space["leak"] == pytest.approx(1e5 * 1056, rel=0.3)
+
+
+def test_a_leak_is_what_stays_in_use(folder):
+    path = inspect(folder, "--heap", "--inuse", "--heap-interval", "128K", NODE, "work.js", "heap").path
+    space = totals(path, "--type", "inuse_space")
+    assert space["leak"] == pytest.approx(1e5 * 1056, rel=0.3)
+    assert space.get("churn", 0) < 2e6
+    assert 5e4 < totals(path, "--type", "inuse_objects")["leak"] < 6e5
+
+
+def read_lcov(path):
+    text = Path(path).read_text()
+    lines = {int(line): int(count) for line, count in re.findall(r"^DA:(\d+),(\d+)", text, re.M)}
+    return lines, {name: int(count) for count, name in re.findall(r"^FNDA:(\d+),(.*)", text, re.M)}
+
+
+@pytest.mark.parametrize("program, calls", [("counts", 4000), ("family", 3000)])
+def test_counts_are_exact_over_deltas_processes_and_workers(folder, program, calls):
+    ran = run(folder, "coverage", "-o", "out.json", "-o", "lcov.info", "-o", "out.pb.gz", "--",
+              NODE, "work.js", program)
+    assert re.search(rf"{calls:,}  parity  \S+/work.js:{line_of('function parity')}\n", ran.stderr)
+    lines, functions = read_lcov(folder / "lcov.info")
+    assert [lines[line_of(mark)] for mark in ["FOURTH", "OTHER", "NEVER", "UNCALLED"]] == [
+        calls // 4, calls * 3 // 4, 0, 0]
+    assert (functions["parity"], functions["neverCalled"]) == (calls, 0)
+    assert 1 not in lines
+    for name in ["out.json", "out.pb.gz"]:
+        assert totals(folder / name, "--type", "calls")["parity"] == calls
+
+
+@pytest.mark.parametrize("name", ["a b%é.cjs", "module.mjs"])
+def test_lines_are_right_in_a_file_as_windows_saves_it(folder, name):
+    text = "\ufeff// 😀😀😀😀😀😀\r\nfunction f(x) {\r\n  if (x)\r\n    return 1;\r\n  return 2;\r\n}\r\n"
+    (folder / name).write_bytes((text + "f(1); f(0); f(0);\r\n").encode())
+    run(folder, "coverage", "-o", "lcov.info", NODE, name)
+    assert read_lcov(folder / "lcov.info")[0] == {2: 3, 3: 3, 4: 1, 5: 2, 7: 1}
+    assert f"SF:{folder / name}\n" in (folder / "lcov.info").read_text()
+
+
+def test_a_script_that_has_changed_gets_no_lines(folder):
+    ran = run(folder, "coverage", "-o", "lcov.info", "sh", "-c",
+              f"{NODE} work.js child; echo more >> work.js")
+    assert "no lcov record" in ran.stderr
+    assert (folder / "lcov.info").read_text() == ""
+
+
+def test_calls_are_counted_from_the_moment_of_attaching(folder):
+    with server(folder) as node:
+        ask(node, "count")
+        with start(folder, "coverage", "-p", node.pid, "-o", "out.json") as counter:
+            wait_for_collection(node)
+            ask(node, "count")
+            counter.terminate()
+            assert counter.wait(60) == 0
+        assert ask(node) == "closed"
+    assert totals(folder / "out.json")["parity"] == 1000
+
+
+def test_best_effort_coverage_tells_what_ran_before(folder):
+    with server(folder) as node:
+        ask(node, "count")
+        run(folder, "coverage", "--best-effort", "-p", node.pid, "-o", "out.json")
+    called = totals(folder / "out.json")
+    assert "parity" in called and "neverCalled" not in called
+
+
+def test_nodes_own_coverage_file_is_a_profile_of_calls(folder):
+    subprocess.run([NODE, "work.js", "child"], cwd=folder, check=True,
+                   env=os.environ | {"NODE_V8_COVERAGE": "own"})
+    path, = (folder / "own").iterdir()
+    assert unspool_json("top", path)["type"] == "calls"
+    assert totals(path)["parity"] == 1000
