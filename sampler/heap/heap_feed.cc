@@ -10,9 +10,7 @@ namespace unspool {
 
 HeapFeed::HeapFeed(const SamplingPlan& plan, const SourceTraits& source, EventQueue& queue)
     : shim_(plan.shim), queue_(queue), jvms_(plan.target.pids, queue) {
-  if (shim_ == nullptr) return;
-  reader_.emplace(shim_->ring());
-  shim_->ring().wants_code = source.name == "ptrace" ? 1 : 0;
+  if (shim_ != nullptr) reader_.emplace(shim_->ring(), source.name == "ptrace");
 }
 
 void HeapFeed::Start() {

@@ -40,6 +40,11 @@ Mapping ReadCode(const heap_record& record, ByteReader body) {
 
 }  // namespace
 
+HeapRingReader::HeapRingReader(heap_ring& ring, bool wants_code)
+    : ring_(ring), wants_code_(wants_code) {
+  ring.wants_code = wants_code ? 1 : 0;
+}
+
 void HeapRingReader::Drain(std::vector<Event>& events) {
   const uint64_t head = std::atomic_ref(ring_.head).load(std::memory_order_acquire);
   while (tail_ != head) {
@@ -75,10 +80,10 @@ void HeapRingReader::Decode(std::vector<Event>& events) {
   } else if (record.kind == kHeapFree) {
     add(FreeEvent{VirtualAddress(record.address)});
   } else if (record.kind == kHeapStart) {
-    if (ring_.wants_code != 0) add(ExecEvent{TextUpToNul(bytes)});
+    if (wants_code_) add(ExecEvent{TextUpToNul(bytes)});
     add(NewHeapEvent{});
-  } else if (record.kind == kHeapCode && bytes.size() > kPathOffset && record.size > 0 &&
-             record.address < kLargestBlock) {
+  } else if (record.kind == kHeapCode && wants_code_ && bytes.size() > kPathOffset &&
+             record.size > 0 && record.address < kLargestBlock) {
     Mapping mapping = ReadCode(record, ByteReader(bytes));
     mapping.path = TextUpToNul(bytes.subspan(kPathOffset));
     add(std::move(mapping));

@@ -12,7 +12,8 @@ namespace unspool {
 // overwrite.
 class HeapRingReader {
  public:
-  explicit HeapRingReader(heap_ring& ring) : ring_(ring) {}
+  // With `wants_code`, the shim also tells of each program and its mappings.
+  HeapRingReader(heap_ring& ring, bool wants_code);
 
   void Drain(std::vector<Event>& events);
   int64_t allocation_count() const { return allocation_count_; }
@@ -21,6 +22,7 @@ class HeapRingReader {
   void Decode(std::vector<Event>& events);
 
   heap_ring& ring_;
+  const bool wants_code_;
   uint64_t tail_ = 0;
   int64_t allocation_count_ = 0;
   std::vector<uint64_t> record_;

@@ -31,6 +31,10 @@ bool HasThreadNamed(pid_t pid, std::string_view name) {
   });
 }
 
+absl::Status NotRunningError() {
+  return absl::UnavailableError("it was only seen while it started or shut down");
+}
+
 // The protocol's version, an operation and its three arguments.
 std::string RequestFor(const std::string& command) {
   using namespace std::string_literals;
@@ -80,7 +84,7 @@ absl::StatusOr<AttachSocket> AttachSocket::Open(pid_t pid) {
   const auto age = Clock::now() - ReadStartTime(pid).value_or(Time());
   if (!HasThreadNamed(pid, "Notification Th") &&
       (age < std::chrono::seconds(2) || !HasThreadNamed(pid, "Service Thread"))) {
-    return absl::UnavailableError("it had not finished starting");
+    return NotRunningError();
   }
   AttachSocket socket(pid, static_cast<pid_t>(ReadStatusNumber(pid, "NSpid").value_or(pid)),
                       std::move(folder));
@@ -111,12 +115,14 @@ absl::StatusOr<UniqueFd> AttachSocket::Connect() const {
 // Unhandled, SIGQUIT kills. Handled but not expected, it prints every thread's stack.
 absl::Status AttachSocket::CheckTakesSignal() const {
   uint64_t caught = 0;
-  if (!absl::SimpleHexAtoi(ReadStatusField(pid_, "SigCgt"), &caught) ||
-      (caught >> (SIGQUIT - 1) & 1) == 0 || !HasThreadNamed(pid_, "Signal Dispatch")) {
+  if (!absl::SimpleHexAtoi(ReadStatusField(pid_, "SigCgt"), &caught) || !IsJvm(pid_))
+    return NotRunningError();
+  if ((caught >> (SIGQUIT - 1) & 1) == 0) {
     return absl::FailedPreconditionError(
         "it has no attach socket, and does not handle the signal that asks for one; restart it "
         "without -Xrs");
   }
+  if (!HasThreadNamed(pid_, "Signal Dispatch")) return NotRunningError();
   const std::optional<bool> is_disabled = IsAttachDisabled(pid_);
   if (!is_disabled) {
     return absl::FailedPreconditionError(

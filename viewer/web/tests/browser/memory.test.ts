@@ -36,7 +36,7 @@ test('a leak is marked, and its figures are those of top', async () => {
 
   await viewer.labelled('Bytes').getByText('Alive').click();
   expect(await viewer.figure('Selected in all')).toBe(total('inuse_space'));
-  expect((await viewer.hover(6, 0.5))[0]).toMatch(/^OpenSession/);
+  expect((await viewer.hover(5, 0.5))[0]).toMatch(/^OpenSession/);
 
   await viewer.labelled('Hotspots by').getByText('Module').click();
   const [module] = await viewer.rows('Hotspots');
