@@ -1,7 +1,7 @@
 // Who allocates, and how much of it stays alive.
 import { useMemo } from 'preact/hooks';
 import { formatExact, formatShare, formatValue } from '../model/format';
-import { ALIVE, ALLOCATED, type Hotspot, hotspots } from '../model/memory';
+import { ALIVE, ALLOCATED, type Hotspot, hotspots, valuesOf } from '../model/memory';
 import { labelToken } from '../model/selection';
 import { toggled } from '../widgets/controls';
 import { type Column, Table } from '../widgets/table';
@@ -14,6 +14,7 @@ const TITLES: Partial<Record<string, string>> = { module: 'Module', type: 'Type'
 export function HotspotTable({ session, grouping }: { session: Session; grouping: string }) {
   const { analysis, state, update } = session;
   const { profile, names, search } = analysis;
+  const [hasAllocated, hasAlive] = [ALLOCATED, ALIVE].map((name) => !!valuesOf(profile, name));
   const isByFunction = grouping === 'function';
   const nameOf = ({ key }: Hotspot) => {
     if (key < 0) return '[unknown]';
@@ -31,21 +32,24 @@ export function HotspotTable({ session, grouping }: { session: Session; grouping
     const side = { ...analysis, type: { ...analysis.type, name, unit: 'bytes' }, magnitude };
     return costColumn<Hotspot>(title, side, (row) => row[field]);
   };
+  const retention: Column<Hotspot> = {
+    title: 'Retention',
+    width: 140,
+    sortId: 'retention',
+    cell: (row) => (
+      <div class="tally">
+        {row.isLikelyLeak && <strong>likely leak</strong>} {formatShare(row.alive, row.allocated)}
+      </div>
+    ),
+  };
   const columns: Column<Hotspot>[] = [
-    bytesColumn('Allocated', 'allocated', ALLOCATED),
-    countColumn('Objects', 'objects'),
-    bytesColumn('Alive', 'alive', ALIVE),
-    countColumn('Alive objects', 'aliveObjects'),
-    {
-      title: 'Retention',
-      width: 140,
-      sortId: 'retention',
-      cell: (row) => (
-        <div class="tally">
-          {row.isLikelyLeak && <strong>likely leak</strong>} {formatShare(row.alive, row.allocated)}
-        </div>
-      ),
-    },
+    ...(hasAllocated
+      ? [bytesColumn('Allocated', 'allocated', ALLOCATED), countColumn('Objects', 'objects')]
+      : []),
+    ...(hasAlive
+      ? [bytesColumn('Alive', 'alive', ALIVE), countColumn('Alive objects', 'aliveObjects')]
+      : []),
+    ...(hasAllocated && hasAlive ? [retention] : []),
     {
       title: TITLES[grouping] ?? 'Function',
       width: NAME_WIDTH,
