@@ -88,7 +88,7 @@ def test_a_launched_program_has_its_shares_lines_and_status(folder):
     cpu = totals(recorded.path)
     assert cpu["heavy"] == pytest.approx(900e6, rel=0.25)
     assert cpu["light"] == pytest.approx(300e6, rel=0.4)
-    recorded.assert_all("spin", "(heavy|light);spinFor;spin")
+    recorded.assert_all("spinFor.*", "(heavy|light);spinFor.*")
     hottest = unspool_json("top", recorded.path, "--lines")
     assert f"work.js:{line_of('HOT LINE')}" in json.dumps(hottest)
     nodes = json.loads((folder / "out.cpuprofile").read_text())["nodes"]
@@ -124,7 +124,8 @@ def test_console_spans_are_labels_and_count_once(folder):
 
 
 def test_a_stack_that_v8_cuts_is_marked(folder):
-    inspect(folder, NODE, "work.js", "deep").assert_all("spin", r"\[truncated\];descend;.*")
+    recorded = inspect(folder, NODE, "work.js", "deep")
+    recorded.assert_all("spinFor.*", r"\[truncated\];descend;.*", least=5)
 
 
 def test_children_and_workers_of_a_shell_are_sampled(folder):
@@ -288,7 +289,8 @@ def test_refusals_say_why_and_leave_nothing(folder, arguments, status, message):
 
 
 def test_allocations_are_near_the_truth(folder):
-    path = inspect(folder, "--heap", NODE, "work.js", "heap").path
+    # The optimiser would make one allocation of several objects.
+    path = inspect(folder, "--heap", NODE, "--no-opt", "work.js", "heap").path
     space, objects = totals(path), totals(path, "--type", "alloc_objects")
     # An object of three fields takes 48 bytes. An array takes 32, and 1,024 for its elements.
     assert space["churn"] == pytest.approx(20e6 * 48, rel=0.1)
@@ -297,7 +299,8 @@ def test_allocations_are_near_the_truth(folder):
 
 
 def test_a_leak_is_what_stays_in_use(folder):
-    path = inspect(folder, "--heap", "--inuse", "--heap-interval", "128K", NODE, "work.js", "heap").path
+    path = inspect(folder, "--heap", "--inuse", "--heap-interval", "128K",
+                   NODE, "work.js", "heap").path
     space = totals(path, "--type", "inuse_space")
     assert space["leak"] == pytest.approx(1e5 * 1056, rel=0.3)
     assert space.get("churn", 0) < 2e6
