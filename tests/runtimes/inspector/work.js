@@ -40,8 +40,13 @@ let last;
 function leak() {
   for (let i = 0; i < 100000; i++) kept.push(new Array(126));
 }
+function Triple(value) {
+  this.a = value;
+  this.b = value;
+  this.c = value;
+}
 function churn() {
-  for (let i = 0; i < 20000000; i++) last = { a: i, b: i, c: i };
+  for (let i = 0; i < 20000000; i++) last = new Triple(i);
 }
 
 function serve() {
