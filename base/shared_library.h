@@ -24,7 +24,8 @@ class SharedLibrary {
   bool is_complete_ = true;
 };
 
-#define UNSPOOL_LOAD(prefix, name) \
-  decltype(&::prefix##name) name = reinterpret_cast<decltype(&::prefix##name)>(Load(#prefix #name))
+#define UNSPOOL_LOAD(prefix, name)       \
+  decltype(&::prefix##name) const name = \
+      reinterpret_cast<decltype(&::prefix##name)>(Load(#prefix #name))
 
 }  // namespace unspool

@@ -53,7 +53,7 @@ UniqueFd LoadQueryProgram(const UniqueFd& result) {
       CallBpf(BPF_MAP_FREEZE, [&](bpf_attr& request) { request.map_fd = format.get(); }) != 0) {
     return {};
   }
-  constexpr uint8_t kLoadWide = BPF_LD | BPF_DW | BPF_IMM;  // It takes two instructions' room.
+  constexpr uint8_t kLoadWide = BPF_LD | BPF_DW;  // It takes two instructions' room.
   const bpf_insn program[] = {
       {BPF_LDX | BPF_DW | BPF_MEM, BPF_REG_1, BPF_REG_1, 0, 0},
       {BPF_STX | BPF_DW | BPF_MEM, BPF_REG_10, BPF_REG_1, -8, 0},
@@ -63,7 +63,7 @@ UniqueFd LoadQueryProgram(const UniqueFd& result) {
       {kLoadWide, BPF_REG_3, BPF_PSEUDO_MAP_VALUE, 0, format.get()},
       {},
       {BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_4, BPF_REG_10, 0, 0},
-      {BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_4, 0, 0, -8},
+      {BPF_ALU64 | BPF_ADD, BPF_REG_4, 0, 0, -8},
       {BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_5, 0, 0, 8},
       {BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_snprintf},
       {BPF_JMP | BPF_EXIT},

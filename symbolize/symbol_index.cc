@@ -86,7 +86,8 @@ std::optional<SymbolIndex::Position> SymbolIndex::Find(ElfAddress address,
 
 std::vector<std::string_view> SymbolIndex::NamesAt(Position position) const {
   const Entry& found = entries_[position.value()];
-  const auto neighbours = std::ranges::equal_range(entries_, found.start, {}, &Entry::start);
+  const std::span neighbours(std::ranges::lower_bound(entries_, found.start, {}, &Entry::start),
+                             std::ranges::upper_bound(entries_, found.start, {}, &Entry::start));
   std::vector<decltype(NameRank({}, {}))> ranked;
   for (const Entry& entry : neighbours) {
     if (entry.is_sized != found.is_sized || entry.size < found.size) continue;

@@ -60,7 +60,7 @@ std::string BuildIdInNotes(ByteSpan notes) {
     const std::string_view owner = AsText(reader.Take(note.n_namesz));
     reader.Skip(padding(note.n_namesz));
     const std::string_view value = AsText(reader.Take(note.n_descsz));
-    if (note.n_type == NT_GNU_BUILD_ID && owner == std::string_view("GNU", 4)) {
+    if (note.n_type == NT_GNU_BUILD_ID && owner == std::string_view("GNU\0", 4)) {
       return absl::BytesToHexString({value.data(), value.size()});
     }
     reader.Skip(padding(note.n_descsz));

@@ -4,8 +4,9 @@
 #include "tests/support/bare_elf.h"
 #include "unwind/unwind_table.h"
 
+namespace unspool {
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  using namespace unspool;
   const ElfFile::Opened opened = ElfFile::FromBytes({data, data + size});
   UnwindTable table(opened.ok() ? *opened : MakeBareElf({data, size}));
   const auto& segments = table.elf().segments();
@@ -21,3 +22,5 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   return 0;
 }
+
+}  // namespace unspool

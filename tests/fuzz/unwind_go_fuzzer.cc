@@ -36,10 +36,8 @@ std::vector<uint8_t> MakeSegment(ByteReader input) {
 }
 
 }  // namespace
-}  // namespace unspool
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  using namespace unspool;
   const std::shared_ptr<const ElfFile> elf = MakeBareElf(MakeSegment(ByteReader({data, size})));
   const std::optional<GoTable> table = GoTable::Find(*elf);
   for (uint64_t offset = 0; table && offset < 1024; offset += 73) {
@@ -48,3 +46,5 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   return 0;
 }
+
+}  // namespace unspool

@@ -3,9 +3,9 @@
 #include "tests/support/hotspot_image.h"
 #include "unwind/runtimes/hotspot/x86_64_step.h"
 
+namespace unspool::hotspot {
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  using namespace unspool;
-  using namespace unspool::hotspot;
   constexpr uint64_t kStack = 0x2000;
   ByteReader input({data, size});
   Image image;
@@ -45,3 +45,5 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   return 0;
 }
+
+}  // namespace unspool::hotspot

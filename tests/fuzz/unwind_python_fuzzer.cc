@@ -15,8 +15,9 @@ static inline bool python_copy(PYTHON_MEMORY memory, uint64_t address, void* out
 }
 #include "unwind/runtimes/python/walk.h"
 
+namespace unspool {
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  using namespace unspool;
   const ByteSpan input(data, size);
   if (size < sizeof(python_process)) return 0;
   python_walk walk{.process = ByteReader(input).Read<python_process>(), .memory = input};
@@ -38,3 +39,5 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   SourceOutline(AsText(input)).Prefix("<lambda>", data[2]);
   return 0;
 }
+
+}  // namespace unspool

@@ -6,9 +6,9 @@
 #include "unwind/runtimes/v8/x86_64_frame_shape.h"
 #include "unwind/runtimes/v8/x86_64_maglev.h"
 
+namespace unspool::v8 {
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  using namespace unspool;
-  using namespace unspool::v8;
   ByteReader input({data, size});
   const auto part = [&] { return input.Take(input.Read<uint8_t>() % 64); };
   const auto offset = input.Read<uint8_t>();
@@ -38,3 +38,5 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   return 0;
 }
+
+}  // namespace unspool::v8
