@@ -16,7 +16,7 @@ def reconcile_ledger():
 
 
 while True:
-    burn(0.002)
+    burn(0.0002)
     time.sleep(0.037)
     if os.path.exists("audit"):
         reconcile_ledger()

@@ -23,7 +23,8 @@ const KEYS = {
   Tables: [
     ['↑ ↓', 'Select a row'],
     ['← →', 'Close or open a branch'],
-    ['Double-click Enter', 'Source'],
+    ['Double-click Enter', 'Source, or a row’s stacks'],
+    ['Space', 'Tick a process group'],
   ],
   Timeline: [
     ['Drag ← →', 'Select a range'],

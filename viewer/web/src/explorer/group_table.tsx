@@ -84,10 +84,12 @@ export function GroupTable({ exploring, listing, groups, onOpen }: GroupTablePro
       state.order === 'name'
         ? ({ name }: ProcessGroup) => name
         : chosen.find(({ sortId }) => sortId === state.order)?.sortBy;
-    const { compare } = new Intl.Collator('en', { numeric: true });
+    const collator = new Intl.Collator('en', { numeric: true });
     return groups
       .map((group) => ({ group, key: sortBy?.(group) ?? 0 }))
-      .sort(({ key: a }, { key: b }) => (typeof a === 'string' ? compare(a, `${b}`) : +b - a))
+      .sort(({ key: a }, { key: b }) =>
+        typeof a === 'string' ? collator.compare(a, `${b}`) : +b - a,
+      )
       .map(({ group }) => group);
   }, [groups, chosen, state.order]);
 

@@ -110,7 +110,7 @@ function InstanceChoice({ exploring: { store, state, update } }: { exploring: Ex
     ]);
     const shown = instances.filter(([pid], i) => i < MOST_INSTANCES || pid === chosen);
     if (chosen && !shown.some(([pid]) => pid === chosen)) shown.push([chosen, chosen]);
-    return [['', `All ${instances.length || ''}`] as const, ...shown];
+    return [['', listing ? `All (${instances.length})` : 'All'] as const, ...shown];
   }, [listing, groups, where, chosen]);
   return (
     <Select

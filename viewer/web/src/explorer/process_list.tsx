@@ -56,7 +56,7 @@ function Listed({ exploring, listing }: { exploring: Exploring; listing: Listing
   useShortcuts({ '/': () => searchBox.current?.focus() });
 
   const open = (names: string[]) =>
-    update({ ...PER_FILE, open: true, groups: names, pid: '', fn: '' });
+    update({ ...PER_FILE, open: true, groups: names, pid: '', fn: '', type: state.type || 'cpu' });
   const total = (read: (group: ProcessGroup) => number) => sum(Float64Array.from(groups, read));
   const cpu = total((group) => group.cpu);
   return (

@@ -62,7 +62,10 @@ export function threadGroups(profile: Profile, values: Float64Array, states?: St
     }
   });
   const costliest = (a: ThreadRow, b: ThreadRow) => b.total - a.total;
-  for (const { members } of groups.values()) members.sort(costliest);
+  for (const group of groups.values()) {
+    const [{ title }] = group.members.sort(costliest);
+    if (group.members.every((member) => member.title === title)) group.title = title;
+  }
   return [...groups.values()].sort(costliest);
 }
 

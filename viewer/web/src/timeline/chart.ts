@@ -69,7 +69,8 @@ export function drawLanes(
       context.fillStyle = theme.rule;
       context.fillRect(x, 0, 1, context.canvas.height);
       context.fillStyle = theme.faintInk;
-      if (isLabelled) context.fillText(label, x + 4, 11);
+      const fits = x + 4 + context.measureText(label).width <= width;
+      if (isLabelled && fits) context.fillText(label, x + 4, 11);
     }
     let bottom = isLabelled ? AXIS_HEIGHT : 0;
     for (const { height, layers, peak } of lanes) {

@@ -12,7 +12,14 @@ import { served, Viewer } from '../support/viewer';
 const ISOLATION = ['--pid', '--fork', '--kill-child', '--mount-proc'];
 const PROGRAMS = `${ROOT}tests/programs/services`;
 const CHART = 'CPU of the top groups';
-const GROUPS = { gateway: 'native', 'python3 billing.py': 'Python', 'java Catalog': 'JVM' };
+/** A name that means something in a page and in a URL, and is not UTF-8. */
+const ODD = '<i>a&b=%41+?';
+const GROUPS = {
+  gateway: 'native',
+  [ODD]: 'native',
+  'python3 billing.py': 'Python',
+  'java Catalog': 'JVM',
+};
 
 /** A shell in a PID namespace of its own, all of which ends with the test. */
 function isolatedShell(cwd: string): (script: string) => Promise<void> {
@@ -42,7 +49,8 @@ test('a spike is found in the explorer, after the agent was killed and restarted
   const run = isolatedShell(cwd);
   const startAgent = `: >log; "$UNSPOOL" agent --store store 2>log & agent=$!; disown
     until grep -q sampling log; do kill -0 $agent; sleep 0.1; done`;
-  await run(`./gateway & /usr/bin/python3 billing.py & java Catalog >ready &
+  await run(`odd=$'<i>a&b=%41+\\xff'; cp gateway "$odd"; "./$odd" &
+    ./gateway & /usr/bin/python3 billing.py & java Catalog >ready &
     until [ -s ready ]; do sleep 0.1; done
     ${startAgent}
     sleep 4; touch audit; while [ -e audit ]; do sleep 0.1; done; sleep 2
@@ -61,18 +69,19 @@ test('a spike is found in the explorer, after the agent was killed and restarted
   await expect.poll(() => viewer.figure('Listed in all')).toBeGreaterThan(total);
   await viewer.button('Live').click();
 
-  // As a user would: find the chart's highest point, zoom in on it, and open whoever made it.
-  let peak = { share: 0, name: '', load: 0 };
+  // As a user would: see who fills the chart, zoom in on their highest point, and open them.
+  const points: { share: number; name: string; load: number }[] = [];
   for (let share = 0.02; share < 1; share += 0.04) {
     const readings = await viewer.readings(CHART, share);
-    for (const name of Object.keys(GROUPS)) {
-      const load = readings[name] ?? 0;
-      if (load > peak.load) peak = { share, name, load };
-    }
+    for (const name of Object.keys(GROUPS)) points.push({ share, name, load: readings[name] ?? 0 });
   }
-  expect(peak.name).toBe('python3 billing.py');
+  const area = (group: string) =>
+    points.reduce((sum, { name, load }) => (name === group ? sum + load : sum), 0);
+  const [culprit] = Object.keys(GROUPS).sort((a, b) => area(b) - area(a));
+  expect(culprit).toBe('python3 billing.py');
+  const [peak] = points.filter(({ name }) => name === culprit).sort((a, b) => b.load - a.load);
   await viewer.drag(CHART, peak.share - 0.01, peak.share + 0.01);
-  await viewer.button(peak.name).click();
+  await viewer.button(culprit).click();
   await viewer.tab('Top').click();
   await viewer.labelled('Search').fill('reconcile_ledger');
   await viewer.labelled('Top functions').getByText('reconcile_ledger').click();
@@ -85,6 +94,7 @@ test('a spike is found in the explorer, after the agent was killed and restarted
   for (const [group, name] of [
     ['gateway', 'route_request'],
     ['java Catalog', 'Catalog.lookUp'],
+    [ODD, 'route_request'],
   ]) {
     const hash = new URLSearchParams({ open: '1', groups: group, view: 'top', search: name });
     await viewer.page.evaluate((text) => (location.hash = text), hash.toString());
