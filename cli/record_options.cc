@@ -8,7 +8,9 @@
 #include "base/status_macros.h"
 #include "cli/sampling_flags.h"
 #include "cli/size_flag.h"
+#include "sampler/calls/call_query.h"
 #include "sampler/heap/jvm/jvm_watch.h"
+#include "viewer/pattern.h"
 
 namespace unspool {
 namespace {
@@ -29,6 +31,20 @@ absl::Status PrepareHeap(const std::optional<std::string>& interval, RecordOptio
       "program it must be there from the start: unspool --heap COMMAND");
 }
 
+absl::Status PrepareCalls(const std::string& expression, RecordOptions& options) {
+  if (options.inspector) {
+    return absl::InvalidArgumentError(
+        "--calls probes native functions; 'unspool coverage' counts JavaScript's calls");
+  }
+  ASSIGN_OR_RETURN(const Pattern pattern, Pattern::Compile(expression));
+  options.recorder.plan.calls = std::make_shared<CallQuery>(
+      CallQuery{.expression = expression,
+                .matches = [pattern](std::string_view name) { return pattern.Finds(name); },
+                .command = options.command.empty() ? "" : options.command.front(),
+                .debug_dirs = options.recorder.symbols.debug_dirs});
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::optional<RecordOptions>> ParseRecordOptions(Arguments arguments) {
@@ -37,6 +53,7 @@ absl::StatusOr<std::optional<RecordOptions>> ParseRecordOptions(Arguments argume
   bool everything = false;
   std::optional<std::string> delay;
   std::optional<std::string> heap_interval;
+  std::optional<std::string> calls;
   std::string event(kClockCounterName);
 
   Flags flags("record", "Samples a command, or running processes, and whatever they start.",
@@ -56,6 +73,7 @@ absl::StatusOr<std::optional<RecordOptions>> ParseRecordOptions(Arguments argume
   flags.AddSwitch("--inspector", "HOST:PORT", options.inspector,
                   "Use the samplers inside Node.js, through its inspector");
   flags.AddSwitch("--inuse", options.in_use, "With --heap --inspector, only what stays alive");
+  flags.Add("--calls", "REGEX", calls, "Count and time the calls of native functions; needs BPF");
   flags.Add("--debug-dir", "DIR", options.recorder.symbols.debug_dirs,
             "Look for debug files here too; repeatable");
   flags.AddSwitch("--as-root", options.as_root, "Under sudo, run the command as root");
@@ -86,6 +104,7 @@ absl::StatusOr<std::optional<RecordOptions>> ParseRecordOptions(Arguments argume
         "standard output is the command's; record to a file, then use 'unspool convert FILE -o -'");
   }
   RETURN_IF_ERROR(PrepareHeap(heap_interval, options));
+  if (calls) RETURN_IF_ERROR(PrepareCalls(*calls, options));
   plan.starts_at_exec = !options.command.empty() && options.delay == Duration();
   options.recorder.origin.command = options.command;
   return options;

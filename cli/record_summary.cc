@@ -12,6 +12,7 @@
 #include "formats/write_profile.h"
 #include "viewer/figures.h"
 #include "viewer/fit_text.h"
+#include "viewer/reports/calls_report.h"
 #include "viewer/top.h"
 
 namespace unspool {
@@ -176,7 +177,21 @@ std::string ListStates(const Profile& profile, int64_t total) {
   return text + "\n";
 }
 
+std::string ListCalls(const Profile& profile) {
+  constexpr size_t kMostShown = 10;
+  constexpr size_t kWidestLine = 140;
+  const std::vector<CallCost> costs = RankCalls(profile, TopOrder::kSelf);
+  if (costs.empty()) return "";
+  TextTable table = CallsTable(std::span(costs).first(std::min(costs.size(), kMostShown)), 1);
+  for (TextTable::Row& row : table.rows) row.figures[0].insert(0, "  ");
+  table.columns[0].title.insert(0, "  ");
+  TextReport report({.columns = kWidestLine});
+  report.AddTable(table);
+  return report.Take();
+}
+
 std::string ListHottest(const Profile& profile) {
+  if (CountsCalls(profile, profile.default_type)) return ListCalls(profile);
   const Top top = TopFunctions(profile, profile.default_type);
   std::string text;
   for (size_t i = 0; i < std::min(top.rows.size(), kHottestShown) && top.rows[i].cost.self != 0;

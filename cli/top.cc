@@ -3,6 +3,7 @@
 #include "cli/inputs.h"
 #include "cli/query_flags.h"
 #include "cli/subcommands.h"
+#include "viewer/call_costs.h"
 #include "viewer/reports/top_report.h"
 
 namespace unspool {
@@ -59,6 +60,11 @@ absl::StatusOr<std::string> AnswerTop(const TopFlags& given, const Query& query)
   RETURN_IF_ERROR(plan.subject == TopSubject::kModules ? FilterProfile(query, profile)
                                                        : ApplyQuery(query, profile));
   if (given.callers) return ReportCallers(profile, *given.callers, plan.order, options);
+  // A hidden function's calls go to its caller, whose own calls they are not.
+  if (!given.tree && plan.subject == TopSubject::kFunctions && CountsCalls(profile, type) &&
+      !query.HidesFrames()) {
+    return ReportCalls(profile, plan.order, options);
+  }
   if (!given.tree) return ReportTop(profile, plan.subject, plan.order, options);
   const bool is_glance = !given.rows && !given.json && OutputIsTerminal();
   return ReportTree(profile, is_glance ? 1.0 : 0.0, options);

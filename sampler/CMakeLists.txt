@@ -4,7 +4,7 @@ find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
 
 # Each BPF program, embedded in a header that also knows its maps.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated/sampler/bpf)
-foreach(name sampler python waits)
+foreach(name sampler python waits calls)
   set(skeleton ${PROJECT_BINARY_DIR}/generated/sampler/bpf/${name}.skel.h)
   list(APPEND skeletons ${skeleton})
   add_custom_command(

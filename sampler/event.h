@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "sampler/calls/events.h"
 #include "sampler/heap/events.h"
 #include "sampler/stack_copy.h"
 #include "sampler/wall/events.h"
@@ -26,6 +27,8 @@ struct SampleEvent {
   std::vector<VirtualAddress> frame_pointer_chain;
   std::optional<SuspendedGoroutine> goroutine;
   std::vector<uint8_t> runtime_capture;  // See RuntimeSample::captured.
+  std::shared_ptr<CallPath> call_path;   // With --calls: to be told this stack.
+  bool is_in_probe = false;  // Likewise: the time is a probe's cost, and the registers are unsound.
   bool of_extra_counter = false;
   int64_t weight = 1;  // In clock periods, or in the extra counter's events. 0 for a stack alone.
 };
@@ -78,7 +81,7 @@ struct Event {
   pid_t tid = 0;
   std::variant<GapEvent, SampleEvent, Mapping, ForkEvent, ExecEvent, RenameEvent, ExitEvent,
                NoticeEvent, SwitchEvent, BlockedEvent, ResumedEvent, ChargeEvent, AllocationEvent,
-               FreeEvent, NewHeapEvent, FlightRecordingEvent>
+               FreeEvent, NewHeapEvent, FlightRecordingEvent, CallsEvent>
       what;
 };
 

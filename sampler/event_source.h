@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@ struct python_process;
 namespace unspool {
 
 class HeapShim;
+struct CallQuery;
 
 struct SamplingPlan {
   Target target;
@@ -25,6 +27,7 @@ struct SamplingPlan {
   bool wall = false;            // Report what threads do off the CPU too.
   bool heap = false;            // Report allocations too, and which of them stay alive.
   HeapShim* shim = nullptr;     // With `heap`, for a command. Not owned.
+  std::shared_ptr<const CallQuery> calls;  // Count and time the calls of these functions too.
 
   Duration period() const { return Duration(std::chrono::seconds(1)) / frequency; }
 };

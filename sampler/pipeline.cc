@@ -13,6 +13,7 @@ namespace unspool {
 namespace {
 
 constexpr std::string_view kUnknownCodeName = "[unknown]";
+constexpr std::string_view kProbeName = "[probe]";
 constexpr std::string_view kGeneratedCodeName = "[generated code]";
 
 // In the middle of exec or exit, a thread's user registers describe no stack that exists.
@@ -59,6 +60,7 @@ Pipeline::Pipeline(const SamplingPlan& plan, Time start, Profile& profile, Symbo
     blocks_.emplace(profile);
     profile.origin.period = 0;  // The distance between samples varies.
   }
+  if (plan.calls != nullptr) calls_.emplace(builder_, start);
   if (plan.extra_counter) {
     extra_type_ =
         profile.AddType({plan.extra_counter->name, std::string(plan.extra_counter->unit())});
@@ -74,6 +76,8 @@ void Pipeline::Process(const Event& event) {
     ProcessSample(event, *sample);
   } else if (const auto* charge = std::get_if<ChargeEvent>(&event.what)) {
     ProcessCharge(event, *charge);
+  } else if (const auto* calls = std::get_if<CallsEvent>(&event.what)) {
+    calls_->Add(*calls);
   } else if (const auto* notice = std::get_if<NoticeEvent>(&event.what)) {
     log_.Notice(notice->text);
   } else if (!blocks_ || !ProcessHeapEvent(event)) {
@@ -136,6 +140,12 @@ void Pipeline::ProcessSample(const Event& event, const SampleEvent& sample) {
     auto& latest = ProcessTable::ThreadOf(process, event).latest;
     latest = {{{event.time, stack, end}, latest[0]}};
   }
+  if (sample.call_path != nullptr) {
+    calls_->Bind(*sample.call_path, {.stack = stack,
+                                     .thread = ThreadRow(event, process),
+                                     .labels = Labels(process, {ThreadState::kRunning}),
+                                     .end = end});
+  }
   if (sample.weight == 0) return;
   const size_t row = profile_.samples.Add({.stack = stack,
                                            .thread = ThreadRow(event, process),
@@ -168,6 +178,11 @@ void Pipeline::ProcessCharge(const Event& event, const ChargeEvent& charge) {
 StackEnd Pipeline::WalkUserStack(const Event& event, const SampleEvent& sample,
                                  KnownProcess& process) {
   frames_.clear();
+  if (sample.is_in_probe) {
+    frames_.push_back(
+        {.runtime_frame = log_.AddFrame({.name = kProbeName, .kind = FrameKind::kNative})});
+    return StackEnd::kNoUserStack;
+  }
   if (!HasUserStack(sample, process)) return StackEnd::kNoUserStack;
   process.is_in_exec = false;
   const VirtualAddress pc = sample.registers.pc();
@@ -247,7 +262,7 @@ StackId Pipeline::Intern(const Event& event, const SampleEvent& sample, KnownPro
       interner_.Add(log_[NameGeneratedCode(event, process, frame->address)]);
     }
   }
-  interner_.AddKernel(sample.kernel_frames);
+  if (!sample.is_in_probe) interner_.AddKernel(sample.kernel_frames);
   return interner_.stack();
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "formats/profile_builder.h"
+#include "sampler/calls/call_rows.h"
 #include "sampler/event_source.h"
 #include "sampler/heap/live_blocks.h"
 #include "sampler/process_labeler.h"
@@ -26,7 +27,10 @@ class Pipeline {
   void Process(const Event& event);
   // After the last event.
   void Finish();
-  void FoldGlue(FrameNames& names) const { interner_.FoldGlue(names); }
+  void FoldGlue(FrameNames& names) const {
+    interner_.FoldGlue(names);
+    if (calls_) calls_->TrimInlined(names);
+  }
   void ForgetEnded(Time now) { processes_.ForgetEnded(now); }
 
   // Whether a sample since the last call had us read from its process, or will have the next.
@@ -67,6 +71,7 @@ class Pipeline {
   ProfileBuilder builder_;
   std::optional<Charges> charges_;    // With --wall.
   std::optional<LiveBlocks> blocks_;  // With --heap.
+  std::optional<CallRows> calls_;     // With --calls.
   RecordingLog log_{builder_};
   Binaries binaries_{log_};
   ProcessTable processes_{binaries_, source_};

@@ -23,6 +23,15 @@ std::span<const Sampler> Samplers() {
 absl::StatusOr<std::unique_ptr<EventSource>> OpenSource(std::string_view name,
                                                         const SamplingPlan& plan,
                                                         EventQueue& queue) {
+  if (plan.calls != nullptr) {
+    if (name != "auto" && name != "bpf") {
+      return absl::InvalidArgumentError("--calls works only with the bpf sampler");
+    }
+    auto source = OpenBpfSource(plan, queue);
+    if (source.ok() || absl::IsInvalidArgument(source.status())) return source;
+    return absl::UnavailableError("--calls cannot place its BPF probes: " +
+                                  std::string(source.status().message()));
+  }
   // Tracing a user's whole session would disarm sudo and debuggers in all of it.
   const bool may_trace = !plan.target.pids.empty() || HasCapability(CAP_SYS_PTRACE);
   std::string reasons;

@@ -29,6 +29,10 @@ class GoTable {
   // Nothing if the file holds no Go code, which is quick to tell, or if its table is damaged.
   static std::optional<GoTable> Find(const ElfFile& elf);
 
+  size_t size() const { return module_.function_count; }
+  // `index` is less than size().
+  ElfAddress EntryOf(size_t index) const;
+
   // With cgo this may be C code that Go's own linker listed, which has a name but nothing else.
   std::optional<GoFunction> FunctionAt(ElfAddress address) const;
 
@@ -41,7 +45,6 @@ class GoTable {
  private:
   GoTable(const ElfFile& elf, const GoModule& module) : elf_(&elf), module_(module) {}
 
-  ElfAddress EntryOf(size_t index) const;
   uint64_t IndexWord(size_t position) const;
   std::optional<int32_t> ValueAt(uint32_t table, uint64_t offset_in_function) const;
   std::string_view NameAt(uint32_t offset) const;

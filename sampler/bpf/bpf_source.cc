@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 
 #include "base/status_macros.h"
+#include "sampler/bpf/call_probes.h"
 #include "sampler/bpf/kernel_layouts.h"
 #include "sampler/bpf/sample_reader.h"
 #include "sampler/bpf/sampler.skel.h"
@@ -23,6 +24,8 @@ class BpfSource final : public EventSource {
     program_.reset(layouts.Open(sampler_bpf__open_opts));
     if (program_ == nullptr) return ExplainBpfRefusal(errno);
     const auto admit = [this](const bpf_sample_record& record, Event event) {
+      std::get<SampleEvent>(event.what).is_in_probe =
+          calls_ != nullptr && calls_->IsInProbe(record);
       if (events_->Admit(event, static_cast<int>(record.header.cpu), record.source)) {
         batch_.push_back(std::move(event));
       }
@@ -35,6 +38,11 @@ class BpfSource final : public EventSource {
     if (waits_ != nullptr) {
       readers_.push_back(&waits_->reader());
       plan.wall = false;
+    }
+    if (plan.calls != nullptr) {
+      ASSIGN_OR_RETURN(calls_, BpfCallProbes::Open(plan, batch_));
+      // First, since its hits tell which CPU samples are in a probe.
+      readers_.insert(readers_.begin(), &calls_->reader());
     }
     for (BpfSampleReader* reader : readers_) {
       if (plan.expects_python) reader->python().LoadOnce();
@@ -54,10 +62,12 @@ class BpfSource final : public EventSource {
   void Start() override {
     if (waits_ != nullptr) waits_->Start();
     events_->Start();
+    if (calls_ != nullptr) calls_->Start();
   }
 
   void Stop() override {
     if (waits_ != nullptr) waits_->Stop();
+    if (calls_ != nullptr) calls_->Stop();
     events_->Stop();
   }
 
@@ -70,6 +80,7 @@ class BpfSource final : public EventSource {
   void Drain() override {
     for (BpfSampleReader* reader : readers_) reader->Drain();
     events_->Drain(batch_);
+    if (calls_ != nullptr) calls_->Follow();
     queue_.Push(batch_);
   }
 
@@ -102,7 +113,8 @@ class BpfSource final : public EventSource {
   std::unique_ptr<sampler_bpf, void (*)(sampler_bpf*)> program_{nullptr, sampler_bpf__destroy};
   std::unique_ptr<BpfSampleReader> reader_;
   std::unique_ptr<BpfWaitProbes> waits_;
-  std::vector<BpfSampleReader*> readers_;  // Of the two above.
+  std::unique_ptr<BpfCallProbes> calls_;
+  std::vector<BpfSampleReader*> readers_;  // Of the three above.
   std::unique_ptr<PerfEventSet> events_;
 };
 

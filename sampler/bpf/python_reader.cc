@@ -21,8 +21,10 @@ absl::Status BpfPythonReader::Load() {
   if (program_ == nullptr) return ExplainBpfRefusal(errno);
   const auto& ours = program_->maps;
   // A program can go on only to one of its own type.
-  bpf_program__set_type(program_->progs.read_python,
-                        bpf_program__type(bpf_object__next_program(&sampler_, nullptr)));
+  const bpf_program* first = bpf_object__next_program(&sampler_, nullptr);
+  bpf_program__set_type(program_->progs.read_python, bpf_program__type(first));
+  bpf_program__set_expected_attach_type(program_->progs.read_python,
+                                        bpf_program__expected_attach_type(first));
   bpf_map__reuse_fd(ours.ring, SamplerMap("ring"));
   bpf_map__reuse_fd(ours.python_targets, SamplerMap("python_targets"));
   bpf_map__reuse_fd(ours.python_requests, SamplerMap("python_requests"));

@@ -19,6 +19,9 @@ enum bpf_record_kind {
   BPF_RECORD_PYTHON_LAST_ENTRIES,
   // From here on they belong to no sample.
   BPF_RECORD_SWITCH,
+  BPF_RECORD_HIT,
+  BPF_RECORD_HOLD,
+  BPF_RECORD_WAKE,
 };
 
 struct bpf_record_header {

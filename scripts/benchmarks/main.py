@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import heap
 import explorer
+import calls
 import inspector
 import java
 import naming
@@ -36,6 +37,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "wall-idle": waiting.measure_idling,
     "soak": soak.soak,
     "heap": heap.compare_with_heaptrack,
+    "calls": calls.measure_probe_cost,
     "read": reading.measure_growth,
     "read-pprof": reading.compare_with_pprof,
     "viewer": viewer.compare_with_speedscope,

@@ -9,6 +9,7 @@
 #include "formats/display_name.h"
 #include "viewer/figures.h"
 #include "viewer/fit_text.h"
+#include "viewer/reports/calls_report.h"
 #include "viewer/reports/cost_table.h"
 
 namespace unspool {
@@ -127,6 +128,25 @@ std::string ReportTop(const Profile& profile, TopSubject subject, TopOrder order
         "code has them when it is built with -g.");
   }
   layout.EndTable(table, top.rows.size(), report);
+  return report.Take();
+}
+
+std::string ReportCalls(const Profile& profile, TopOrder order, const ReportOptions& options) {
+  constexpr size_t kMostCallers = 3;
+  Top top = TopFunctions(profile, options.type);
+  const CostLayout layout(profile, top, options);
+  const std::vector<CallCost> costs = RankCalls(profile, order);
+  const auto shown = std::span(costs).first(std::min(costs.size(), options.most_rows));
+  if (options.as_json) {
+    return layout.StartJson()
+               .List("functions", RowsJson(FirstRows(top.rows, order, options)))
+               .List("calls", CallsJson(shown))
+               .Close() +
+           "\n";
+  }
+  TextReport report = layout.StartText();
+  const TextTable table = CallsTable(shown, kMostCallers);
+  layout.EndTable(table, table.rows.size() + costs.size() - shown.size(), report);
   return report.Take();
 }
 

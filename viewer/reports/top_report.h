@@ -24,6 +24,9 @@ struct ReportOptions {
 std::string ReportTop(const Profile& profile, TopSubject subject, TopOrder order,
                       const ReportOptions& options);
 
+// For the type `calls`: each function's calls, their times and their callers.
+std::string ReportCalls(const Profile& profile, TopOrder order, const ReportOptions& options);
+
 // `name` is as FindRow() takes it.
 absl::StatusOr<std::string> ReportCallers(const Profile& profile, const std::string& name,
                                           TopOrder order, const ReportOptions& options);

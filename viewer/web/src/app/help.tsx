@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 /** By topic: keys, with a space between alternatives, and what they do. */
 const KEYS = {
   Anywhere: [
-    ['1…9', 'Switch the view'],
+    ['1…9, 0', 'Switch the view'],
     ['[ ]', 'Previous or next profile'],
     ['/', 'Search for text, or /regex/'],
     ['s', 'Source of the selected function'],

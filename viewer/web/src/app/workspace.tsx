@@ -39,7 +39,7 @@ export function Workspace({ shared, view, profile, baseline }: WorkspaceProps) {
     update(compares && isBaseline ? { ...PER_FILE, view: id, file: '1' } : { view: id });
   };
   useShortcuts({
-    ...Object.fromEntries(VIEWS.map((each, i) => [i + 1, () => open(each)])),
+    ...Object.fromEntries(VIEWS.map((each, i) => [(i + 1) % 10, () => open(each)])),
     '/': () => {
       searchBox.current?.focus();
       searchBox.current?.select();

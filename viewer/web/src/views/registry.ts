@@ -2,6 +2,7 @@
 import type { ComponentType } from 'preact';
 import type { Profile } from '../data/profile';
 import { CallersView } from './callers_view';
+import { CallsView } from './calls_view';
 import { CompareView } from './compare_view';
 import { FlameView } from './flame_view';
 import { MemoryView } from './memory_view';
@@ -31,6 +32,7 @@ export const VIEWS: View[] = [
   { id: 'compare', title: 'Compare', Component: CompareView, compares: true },
   { id: 'threads', title: 'Threads', Component: ThreadsView },
   { id: 'memory', title: 'Memory', Component: MemoryView },
+  { id: 'calls', title: 'Calls', Component: CallsView },
 ];
 
 export function findView(id: string, profile: Profile): View {

@@ -1,0 +1,290 @@
+#include "sampler/bpf/call_probes.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/file.h"
+#include "base/status_macros.h"
+#include "sampler/bpf/calls.skel.h"
+#include "sampler/bpf/kernel_layouts.h"
+#include "sampler/bpf/uprobes.h"
+#include "sampler/calls/x86_64_calibration.h"
+#include "sampler/procfs.h"
+#include "sampler/refusals.h"
+
+namespace unspool {
+namespace {
+
+static_assert(kMostProbedFunctions == BPF_PROBED_FUNCTIONS);
+
+constexpr std::chrono::milliseconds kTallyInterval(50);
+
+// A hold needs a uprobe program that may sleep.
+bool CanHold() { return KernelIsAtLeast(6, 0); }
+
+// The function and its caller, for a call whose stack was too costly to copy.
+Event SampleOfTopFrame(const bpf_hit_record& hit) {
+  SampleEvent sample{.user = UserState::kNative};
+  sample.registers[Register::kRip] = hit.pc;
+  sample.registers[Register::kRsp] = hit.sp;
+  sample.unknown_registers = ~(RegisterBit(Register::kRip) | RegisterBit(Register::kRsp));
+  sample.stack.Append(
+      VirtualAddress(hit.sp),
+      {reinterpret_cast<const uint8_t*>(&hit.return_address), sizeof hit.return_address});
+  return {Time(Duration(hit.header.time)), static_cast<pid_t>(hit.pid), static_cast<pid_t>(hit.tid),
+          std::move(sample)};
+}
+
+}  // namespace
+
+BpfCallProbes::BpfCallProbes(const SamplingPlan& plan, std::vector<Event>& batch)
+    : plan_(plan),
+      batch_(batch),
+      program_(nullptr, calls_bpf__destroy),
+      placer_(*plan_.calls, table_,
+              [this](pid_t pid, const ProbedFile& file) { return Attach(pid, file); }) {}
+
+BpfCallProbes::~BpfCallProbes() {
+  if (ledger_) Stop();
+  for (const pid_t pid : known_) placer_.Forget(pid);  // All at once.
+}
+
+absl::StatusOr<std::unique_ptr<BpfCallProbes>> BpfCallProbes::Open(const SamplingPlan& plan,
+                                                                   std::vector<Event>& batch) {
+  std::unique_ptr<BpfCallProbes> probes(new BpfCallProbes(plan, batch));
+  RETURN_IF_ERROR(probes->Load());
+  ASSIGN_OR_RETURN(const ProbeCosts costs, probes->Calibrate());
+  probes->ledger_.emplace(probes->table_, costs);
+  RETURN_IF_ERROR(plan.target.kind == Target::Kind::kCommand
+                      ? probes->placer_.CoverCommand(plan.target.pids.front())
+                      : probes->CoverRunning());
+  return probes;
+}
+
+absl::Status BpfCallProbes::Load() {
+  const KernelLayouts layouts;
+  program_.reset(layouts.Open(calls_bpf__open_opts));
+  if (program_ == nullptr) return ExplainBpfRefusal(errno);
+  PrepareForUprobes(*program_->progs.on_probe);
+  PrepareForUprobes(*program_->progs.on_libraries);
+  bpf_program__set_autoload(program_->progs.on_libraries, CanHold());
+  BpfSampleReader::Handlers handlers{
+      [this](const bpf_sample_record& record, Event event) {
+        bpf_hit_record hit{};
+        std::memcpy(&hit, record.detail, sizeof hit);
+        TakeHit(hit, std::move(event));
+      },
+      [this](const bpf_record_header& header) { TakeRecord(header); }};
+  ASSIGN_OR_RETURN(
+      reader_, BpfSampleReader::Load(*program_, plan_.frequency, Duration(), std::move(handlers)));
+  const int error = calls_bpf__attach(program_.get());
+  return error == 0 ? absl::OkStatus() : ExplainBpfRefusal(-error);
+}
+
+// The function does next to nothing, so the time from one hit to the next is the first one's cost.
+absl::StatusOr<ProbeCosts> BpfCallProbes::Calibrate() {
+  constexpr size_t kRounds = 300;
+  std::vector<Uprobe> probes;
+  for (const Mapping& mapping : ReadMaps(getpid(), gettid())) {
+    for (const VirtualAddress site : CalibrationSites()) {
+      if (!mapping.range.Contains(site)) continue;
+      probes.push_back({mapping.offset + (site - mapping.range.start), 0});
+    }
+  }
+  ASSIGN_OR_RETURN(const UniqueFd self, OpenRegularFile("/proc/self/exe"));
+  ASSIGN_OR_RETURN(calibration_links_,
+                   AttachUprobes(*program_->progs.on_probe, getpid(), self.get(), probes));
+  __atomic_store_n(&program_->bss->is_on, 1, __ATOMIC_SEQ_CST);
+  for (size_t round = 0; round <= kRounds; ++round) CalibrationFunction();
+  __atomic_store_n(&program_->bss->is_on, 0, __ATOMIC_SEQ_CST);
+  reader_->Drain();
+  if (calibration_times_.size() != (kRounds + 1) * kSiteKinds) {
+    return absl::UnavailableError("the kernel took the uprobes, but they do not fire");
+  }
+  ProbeCosts costs;
+  for (size_t kind = 0; kind < kSiteKinds; ++kind) {
+    std::vector<uint64_t> gaps;
+    for (size_t i = kind; i < kRounds * kSiteKinds; i += kSiteKinds) {
+      gaps.push_back(calibration_times_[i + 1] - calibration_times_[i]);
+    }
+    std::ranges::sort(gaps);
+    costs[kind] = Duration(gaps[gaps.size() / 2]);
+  }
+  return costs;
+}
+
+absl::StatusOr<ProbePlacer::Links> BpfCallProbes::Attach(pid_t pid, const ProbedFile& file) {
+  if (const uint8_t present = 1; known_.insert(pid).second) {
+    bpf_map_update_elem(bpf_map__fd(program_->maps.processes), &pid, &present, BPF_ANY);
+  }
+  std::vector<Uprobe> probes;
+  for (const ProbeId id : file.probes) {
+    const Probe& probe = table_.probes[id];
+    const uint64_t function = probe.enters.valid() ? probe.enters.value() + 1 : 0;
+    probes.push_back({probe.offset, function << BPF_COOKIE_FUNCTION_SHIFT | id.value()});
+  }
+  // Where they are placed one by one, no entry is then seen whose return cannot be.
+  std::ranges::stable_sort(probes, {}, &Uprobe::cookie);
+  const int fd = file.elf->file()->fd();
+  ASSIGN_OR_RETURN(ProbePlacer::Links links,
+                   AttachUprobes(*program_->progs.on_probe, pid, fd, probes));
+  // A whole machine or cgroup is not made to wait for us.
+  if (file.loader_hook && CanHold() && !plan_.target.pids.empty()) {
+    const Uprobe hook{*file.loader_hook, 0};
+    ASSIGN_OR_RETURN(ProbePlacer::Links hooks,
+                     AttachUprobes(*program_->progs.on_libraries, pid, fd, {&hook, 1}));
+    links.push_back(std::move(hooks.front()));
+    hooked_at_.try_emplace(pid, Clock::now());
+  }
+  return links;
+}
+
+absl::Status BpfCallProbes::CoverRunning() {
+  Target target = plan_.target;
+  if (target.kind == Target::Kind::kCommand) target.kind = Target::Kind::kProcesses;
+  absl::Status status;
+  for (const pid_t pid : target.ListProcesses()) {
+    const std::vector<pid_t> threads = ListThreads(pid);
+    if (!threads.empty()) status.Update(placer_.CoverProcess(pid, threads.back()));
+  }
+  return status;
+}
+
+void BpfCallProbes::Start() {
+  if (!plan_.starts_at_exec) Report(CoverRunning());
+  __atomic_store_n(&program_->bss->is_on, 1, __ATOMIC_SEQ_CST);
+}
+
+void BpfCallProbes::Stop() {
+  __atomic_store_n(&program_->bss->is_on, 0, __ATOMIC_SEQ_CST);
+  is_stopping_ = true;
+}
+
+void BpfCallProbes::TakeRecord(const bpf_record_header& header) {
+  if (header.kind == BPF_RECORD_HOLD) {
+    const auto& hold = holds_.emplace_back(reinterpret_cast<const bpf_hold_record&>(header));
+    near_probes_[static_cast<pid_t>(hold.pid)].insert({hold.pc, hold.pc + 1});
+  } else if (header.kind == BPF_RECORD_HIT && ledger_) {
+    TakeHit(reinterpret_cast<const bpf_hit_record&>(header), std::nullopt);
+  } else if (header.kind == BPF_RECORD_HIT) {
+    calibration_times_.push_back(header.time);
+  }
+}
+
+void BpfCallProbes::TakeHit(const bpf_hit_record& record, std::optional<Event> sample) {
+  const ProbeHit hit{.pid = static_cast<pid_t>(record.pid),
+                     .tid = static_cast<pid_t>(record.tid),
+                     .probe = ProbeId(record.probe),
+                     .time = Time(Duration(record.header.time)),
+                     .sp = VirtualAddress(record.sp),
+                     .return_address = VirtualAddress(record.return_address),
+                     .serial = record.serial,
+                     .off_cpu = Duration(record.off_cpu_ns),
+                     .copying = Duration(record.copying_ns)};
+  const Probe& probe = table_.probes[hit.probe];
+  near_probes_[hit.pid].insert(
+      {record.pc, record.pc + 1,
+       probe.kind == SiteKind::kReturn ? record.return_address : record.pc + probe.length});
+  if (!sample && probe.enters.valid() && !ledger_->HasPath(hit)) sample = SampleOfTopFrame(record);
+  if (sample) {
+    auto& stack = std::get<SampleEvent>(sample->what);
+    stack.weight = 0;
+    stack.call_path = ledger_->NewPath(hit);
+    batch_.push_back(*std::move(sample));
+  }
+  ledger_->Take(hit);
+}
+
+bool BpfCallProbes::IsInProbe(const bpf_sample_record& record) const {
+  constexpr uint64_t kTrapFlag = 0x100;  // It is running the displaced instruction, elsewhere.
+  const auto near = near_probes_.find(static_cast<pid_t>(record.pid));
+  if (near == near_probes_.end() || record.has_user_state == 0) return false;
+  const bool is_in_trap =
+      record.kernel_bytes > 0 && static_cast<int64_t>(record.registers.orig_rax) < 0;
+  return (record.registers.eflags & kTrapFlag) != 0 ||
+         (is_in_trap && near->second.contains(record.registers.rip));
+}
+
+void BpfCallProbes::Follow() {
+  reader_->Drain();  // Whatever came before an exit, and the holds that came after a mapping.
+  ReleaseHolds();
+  std::vector<Event> changes;
+  for (const Event& event : batch_) {
+    if (!std::holds_alternative<SampleEvent>(event.what)) changes.push_back(event);
+  }
+  std::ranges::stable_sort(changes, {}, &Event::time);
+  for (const Event& event : changes) FollowEvent(event);
+  if (is_stopping_) return Conclude();
+  if (const Time now = Clock::now(); now >= next_tallies_) {
+    next_tallies_ = now + kTallyInterval;
+    batch_.push_back({.time = now, .what = CallsEvent{ledger_->TakeTallies()}});
+  }
+}
+
+void BpfCallProbes::ReleaseHolds() {
+  for (const bpf_hold_record& hold : std::exchange(holds_, {})) {
+    const size_t before = placer_.placements();
+    unconfirmed_.erase(static_cast<pid_t>(hold.pid));
+    Report(placer_.CoverProcess(static_cast<pid_t>(hold.pid), static_cast<pid_t>(hold.tid)));
+    if (placer_.placements() != before && program_->bss->is_unanswered != 0) {
+      ++gaps_.late_placements;
+    }
+    __atomic_store_n(&program_->bss->released[hold.ticket % BPF_HOLD_SLOTS], hold.ticket,
+                     __ATOMIC_SEQ_CST);
+  }
+  __atomic_store_n(&program_->bss->is_unanswered, 0, __ATOMIC_SEQ_CST);
+}
+
+void BpfCallProbes::FollowEvent(const Event& event) {
+  const size_t before = placer_.placements();
+  const auto* fork = std::get_if<ForkEvent>(&event.what);
+  if (const auto* mapping = std::get_if<Mapping>(&event.what)) {
+    Report(placer_.CoverMapping(event, *mapping));
+    // Its loader should wait for us before the new code runs.
+    const auto hooked = hooked_at_.find(event.pid);
+    if (hooked != hooked_at_.end() && hooked->second < event.time) {
+      if (placer_.placements() != before) unconfirmed_.insert(event.pid);
+      return;
+    }
+  } else if (fork != nullptr && event.pid == event.tid) {
+    Report(placer_.CoverChild(event.pid, fork->parent_pid));
+  } else if (std::holds_alternative<GapEvent>(event.what)) {
+    Report(CoverRunning());
+  } else if (std::holds_alternative<ExitEvent>(event.what)) {
+    ledger_->EndThread(event.tid);
+    const auto stat = ReadTaskStat(ProcessPath(event.pid, "stat"));
+    if (stat && (stat->thread_count > 1 || event.tid != event.pid)) return;
+    placer_.Forget(event.pid);
+    known_.erase(event.pid);
+    hooked_at_.erase(event.pid);
+    bpf_map_delete_elem(bpf_map__fd(program_->maps.processes), &event.pid);
+    near_probes_.erase(event.pid);
+  }
+  if (placer_.placements() != before) ++gaps_.late_placements;
+}
+
+void BpfCallProbes::Conclude() {
+  const Time now = Clock::now();
+  ledger_->EndAll();
+  gaps_.late_placements += std::ssize(unconfirmed_);
+  for (const ProbedFunctionId function : table_.functions.ids()) {
+    const auto lost = static_cast<int64_t>(program_->bss->lost_calls[function.value()]);
+    if (lost > 0) ledger_->AddLost(function, lost, now);
+    gaps_.lost_calls += lost;
+  }
+  batch_.push_back({.time = now, .what = CallsEvent{ledger_->TakeTallies()}});
+  for (std::string& text : DescribeProbing(*plan_.calls, table_, ledger_->totals(), gaps_)) {
+    batch_.push_back({.time = now, .what = NoticeEvent{std::move(text)}});
+  }
+}
+
+void BpfCallProbes::Report(const absl::Status& status) {
+  if (status.ok() || !problems_.emplace(status.message()).second) return;
+  batch_.push_back({.time = Clock::now(), .what = NoticeEvent{std::string(status.message())}});
+}
+
+}  // namespace unspool

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "sampler/bpf/call_records.h"
+#include "sampler/bpf/sample_reader.h"
+#include "sampler/calls/call_ledger.h"
+#include "sampler/calls/call_notices.h"
+#include "sampler/calls/probe_placer.h"
+#include "sampler/event_source.h"
+
+struct calls_bpf;
+
+namespace unspool {
+
+// The uprobes of --calls.
+class BpfCallProbes {
+ public:
+  // Their events are appended to `batch`.
+  static absl::StatusOr<std::unique_ptr<BpfCallProbes>> Open(const SamplingPlan& plan,
+                                                             std::vector<Event>& batch);
+  ~BpfCallProbes();
+
+  BpfSampleReader& reader() { return *reader_; }
+  void Start();
+  void Stop();
+  // Acts on the forks, mappings and exits in the batch, and adds the calls that are due.
+  void Follow();
+  // Whether a CPU sample fell in the kernel's handling of a probe, where the user registers can be
+  // halfway through an instruction.
+  bool IsInProbe(const bpf_sample_record& record) const;
+
+ private:
+  BpfCallProbes(const SamplingPlan& plan, std::vector<Event>& batch);
+  absl::Status Load();
+  absl::StatusOr<ProbeCosts> Calibrate();
+  absl::StatusOr<ProbePlacer::Links> Attach(pid_t pid, const ProbedFile& file);
+  absl::Status CoverRunning();
+  void TakeRecord(const bpf_record_header& header);
+  void TakeHit(const bpf_hit_record& record, std::optional<Event> sample);
+  void FollowEvent(const Event& event);
+  void ReleaseHolds();
+  void Conclude();
+  void Report(const absl::Status& status);
+
+  const SamplingPlan plan_;
+  std::vector<Event>& batch_;
+  std::unique_ptr<calls_bpf, void (*)(calls_bpf*)> program_;
+  std::unique_ptr<BpfSampleReader> reader_;
+  ProbeTable table_;
+  ProbePlacer placer_;
+  ProbePlacer::Links calibration_links_;
+  std::vector<uint64_t> calibration_times_;
+  std::optional<CallLedger> ledger_;  // Once calibrated.
+  std::vector<bpf_hold_record> holds_;
+  absl::flat_hash_set<pid_t> known_;            // The processes that the program has been told of.
+  absl::flat_hash_map<pid_t, Time> hooked_at_;  // Since when their loaders wait for us.
+  absl::flat_hash_set<pid_t>
+      unconfirmed_;  // They mapped probed code, and no loader has waited since.
+  // By process: where a thread can be while the kernel handles a probe.
+  absl::flat_hash_map<pid_t, absl::flat_hash_set<uint64_t>> near_probes_;
+  absl::flat_hash_set<std::string> problems_;
+  CallGaps gaps_;
+  Time next_tallies_;
+  bool is_stopping_ = false;
+};
+
+}  // namespace unspool

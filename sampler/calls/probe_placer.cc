@@ -1,0 +1,132 @@
+#include "sampler/calls/probe_placer.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/strings/str_split.h"
+#include "base/elf/symbols.h"
+#include "sampler/mapped_binary.h"
+#include "sampler/procfs.h"
+
+namespace unspool {
+namespace {
+
+constexpr const char* kUsualLoader = "/lib64/ld-linux-x86-64.so.2";
+
+// As execvp() will.
+std::string FindProgram(const std::string& command) {
+  if (command.find('/') != std::string::npos) return command;
+  const char* folders = getenv("PATH");
+  for (const absl::string_view folder : absl::StrSplit(folders ? folders : "/bin:/usr/bin", ':')) {
+    std::string path = std::string(folder.empty() ? "." : folder) + "/" + command;
+    if (access(path.c_str(), X_OK) == 0) return path;
+  }
+  return command;
+}
+
+// glibc and musl both keep it for debuggers.
+std::optional<FileOffset> FindLoaderHook(const ElfFile& elf) {
+  const std::optional<ElfRange> hook = SymbolTable::Dynamic(elf).Find("_dl_debug_state");
+  return hook ? OffsetOfCode(elf, hook->start) : std::nullopt;
+}
+
+}  // namespace
+
+absl::Status ProbePlacer::CoverCommand(pid_t pid) {
+  const std::string program = FindProgram(query_.command);
+  absl::Status status = CoverPath(pid, program);
+  const ElfFile::Opened elf = ElfFile::Open(program);
+  const ElfSegment* loader = elf.ok() ? (*elf)->FindSegment(PT_INTERP) : nullptr;
+  status.Update(CoverPath(pid, loader != nullptr
+                                   ? std::string(ByteReader(loader->bytes).ReadCString())
+                                   : kUsualLoader));
+  return status;
+}
+
+absl::Status ProbePlacer::CoverPath(pid_t pid, const std::string& path) {
+  const ElfFile::Opened elf = ElfFile::Open(path);
+  if (!elf.ok()) return absl::OkStatus();  // A script, or something that exec will refuse.
+  const ProbedFile* known = nullptr;
+  return CoverFile(pid, {*elf, path}, known);
+}
+
+absl::Status ProbePlacer::CoverProcess(pid_t pid, pid_t tid) {
+  absl::Status status;
+  const Event now{Clock::now(), pid, tid};
+  for (const Mapping& mapping : ReadMaps(pid, tid)) status.Update(CoverMapping(now, mapping));
+  return status;
+}
+
+absl::Status ProbePlacer::CoverMapping(const Event& event, const Mapping& mapping) {
+  if (!mapping.executable || !mapping.is_file() || event.pid == getpid()) return absl::OkStatus();
+  const std::tuple key(mapping.path, mapping.device, mapping.inode);
+  if (const auto found = by_mapping_.find(key); found != by_mapping_.end()) {
+    if (!found->second->elf->Changed()) {
+      return Attach(event.pid, *found->second);
+    }
+  }
+  const MappingOwner owner{event.pid, event.tid, event.pid, event.time};
+  const ElfFile::Opened elf = OpenMappedBinary(mapping, owner);
+  if (!elf.ok()) return absl::OkStatus();
+  const ProbedFile* known = nullptr;
+  absl::Status status = CoverFile(event.pid, {*elf, mapping.path, OpenForeignRoot(owner)}, known);
+  if (known != nullptr && mapping.inode != 0) by_mapping_[key] = known;
+  return status;
+}
+
+absl::Status ProbePlacer::CoverFile(pid_t pid, const ModuleFile& file, const ProbedFile*& known) {
+  if (file.elf->file() == nullptr || !file.elf->is_64_bit()) return absl::OkStatus();
+  const auto [entry, is_new] = files_.try_emplace(file.elf->file()->Stamp());
+  ProbedFile& probed = entry->second;
+  known = &probed;
+  absl::Status status;
+  if (is_new) {
+    const absl::StatusOr<std::vector<ProbeId>> probes = table_.AddMatches(file, query_);
+    status = probes.status();
+    probed = {file.elf, file.path, probes.value_or(std::vector<ProbeId>()),
+              FindLoaderHook(*file.elf)};
+  }
+  status.Update(Attach(pid, probed));
+  return status;
+}
+
+absl::Status ProbePlacer::Attach(pid_t pid, const ProbedFile& file) {
+  if (file.probes.empty() && !file.loader_hook) return absl::OkStatus();
+  // The offsets would fall inside the instructions of what is there now.
+  if (file.elf->Changed()) return absl::OkStatus();
+  const auto [entry, is_new] = processes_[pid].try_emplace(&file);
+  if (!is_new) return absl::OkStatus();
+  absl::StatusOr<Links> links = attach_(pid, file);
+  if (links.ok()) {
+    entry->second = *std::move(links);
+    placements_ += file.probes.empty() ? 0 : 1;
+  }
+  if (links.ok() || !IsAlive(pid)) return absl::OkStatus();
+  return {links.status().code(),
+          "cannot probe " + file.path + ": " + std::string(links.status().message())};
+}
+
+absl::Status ProbePlacer::CoverChild(pid_t pid, pid_t parent) {
+  std::vector<const ProbedFile*> files;
+  for (const auto& [file, links] : processes_[parent]) files.push_back(file);
+  // The loader first: if the child is about to exec, that holds it until the rest is there.
+  std::ranges::partition(files,
+                         [](const ProbedFile* file) { return file->loader_hook.has_value(); });
+  absl::Status status;
+  for (const ProbedFile* file : files) status.Update(Attach(pid, *file));
+  return status;
+}
+
+void ProbePlacer::Forget(pid_t pid) {
+  std::erase_if(closings_, [](const std::future<void>& closing) {
+    return closing.wait_for(Duration()) == std::future_status::ready;
+  });
+  auto process = processes_.extract(pid);
+  if (process.empty() || process.mapped().empty()) return;
+  closings_.push_back(std::async(
+      std::launch::async, [files = std::move(process.mapped())]() mutable { files.clear(); }));
+}
+
+}  // namespace unspool
