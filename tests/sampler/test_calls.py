@@ -97,7 +97,8 @@ def test_call_time_adds_up_along_stacks(shop):
 def test_queries_and_outputs(shop, tmp_path):
     assert counts(shop.path, "--focus", "print_footer") == {"tax_rate": 100}
     assert next(iter(table(shop.path, "--sort", "total"))) == max(shop.table, key=lambda n: shop.table[n]["time"])
-    halves = [counts(shop.path, bound, "300ms")["tax_rate"] for bound in ("--from", "--to")]
+    middle = f"{shop.info['duration_ns'] * 3 // 4 // MILLISECOND}ms"
+    halves = [counts(shop.path, bound, middle)["tax_rate"] for bound in ("--from", "--to")]
     assert sum(halves) == 30100 and min(halves) > 0
     unspool("convert", shop.path, "-o", tmp_path / "out.pb.gz")
     for name, row in table(tmp_path / "out.pb.gz").items():
