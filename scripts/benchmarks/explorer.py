@@ -32,4 +32,5 @@ def measure_opening(bench: Bench) -> None:
         subprocess.check_output(["node", str(script), str(bench.runs), str(store), *views]))
     print_header("view", "target ms", *FIGURES.values())
     for name, (_, target) in VIEWS.items():
-        print_row(name, target or "-", *(f"{medians[f'{name} {figure}']:.0f}" for figure in FIGURES))
+        cells = [round(medians[f"{name} {figure}"]) for figure in FIGURES]
+        print_row(name, target or "-", *cells)

@@ -165,10 +165,11 @@ def test_a_store_is_checked_at_the_prompt(tmp_path, profile):
 
 
 def test_a_stores_routes_check_their_times_and_files(tmp_path, profile):
-    subprocess.run([Path(UNSPOOL).parent / "tests" / "generate_store", tmp_path, "1", "1"], check=True)
+    generator = Path(UNSPOOL).parent / "tests" / "generate_store"
+    subprocess.run([generator, tmp_path, "1", "1"], check=True)
     with running("view", "--no-open", tmp_path) as server:
         for route in ["store/listing", "store/profile", "store/profile/spool"]:
-            for times in ["", "from=5&to=5", "from=-1&to=5", "from=a&to=b", f"from=0&to={2**63 - 1}"]:
+            for times in ["", "from=5&to=5", "from=-1&to=5", "from=a&to=b", f"from=0&to={2**62}"]:
                 assert server.ask(f"{route}?{times}")[0] == 400
             status, body, _ = server.ask(f"{route}?from=0&to={4 * 10**12}")
             assert status == 200 and len(body) < 10**6
