@@ -12,6 +12,7 @@
 #include "sampler/bpf/calls.skel.h"
 #include "sampler/bpf/kernel_layouts.h"
 #include "sampler/bpf/uprobes.h"
+#include "sampler/calls/fork_watch.h"
 #include "sampler/calls/x86_64_calibration.h"
 #include "sampler/procfs.h"
 #include "sampler/refusals.h"
@@ -22,6 +23,7 @@ namespace {
 static_assert(kMostProbedFunctions == BPF_PROBED_FUNCTIONS);
 
 constexpr std::chrono::milliseconds kTallyInterval(50);
+constexpr size_t kMostLandings = 256;
 
 // A hold needs a uprobe program that may sleep.
 bool CanHold() { return KernelIsAtLeast(6, 0); }
@@ -70,8 +72,8 @@ absl::Status BpfCallProbes::Load() {
   program_.reset(layouts.Open(calls_bpf__open_opts));
   if (program_ == nullptr) return ExplainBpfRefusal(errno);
   PrepareForUprobes(*program_->progs.on_probe);
-  PrepareForUprobes(*program_->progs.on_libraries);
-  bpf_program__set_autoload(program_->progs.on_libraries, CanHold());
+  PrepareForUprobes(*program_->progs.on_hook);
+  bpf_program__set_autoload(program_->progs.on_hook, CanHold());
   BpfSampleReader::Handlers handlers{
       [this](const bpf_sample_record& record, Event event) {
         bpf_hit_record hit{};
@@ -133,13 +135,14 @@ absl::StatusOr<ProbePlacer::Links> BpfCallProbes::Attach(pid_t pid, const Probed
   ASSIGN_OR_RETURN(ProbePlacer::Links links,
                    AttachUprobes(*program_->progs.on_probe, pid, fd, probes));
   // A whole machine or cgroup is not made to wait for us.
-  if (file.loader_hook && CanHold() && !plan_.target.pids.empty()) {
-    const Uprobe hook{*file.loader_hook, 0};
-    ASSIGN_OR_RETURN(ProbePlacer::Links hooks,
-                     AttachUprobes(*program_->progs.on_libraries, pid, fd, {&hook, 1}));
-    links.push_back(std::move(hooks.front()));
-    hooked_at_.try_emplace(pid, Clock::now());
-  }
+  if (!CanHold() || plan_.target.pids.empty()) return links;
+  std::vector<Uprobe> hooks;
+  if (file.loader_hook) hooks.push_back({*file.loader_hook, 0});
+  for (const FileOffset offset : file.fork_hooks) hooks.push_back({offset, 1});
+  ASSIGN_OR_RETURN(ProbePlacer::Links hook_links,
+                   AttachUprobes(*program_->progs.on_hook, pid, fd, hooks));
+  for (UniqueFd& link : hook_links) links.push_back(std::move(link));
+  if (file.loader_hook) hooked_at_.try_emplace(pid, Clock::now());
   return links;
 }
 
@@ -180,6 +183,7 @@ void BpfCallProbes::TakeHit(const bpf_hit_record& record, std::optional<Event> s
                      .tid = static_cast<pid_t>(record.tid),
                      .probe = ProbeId(record.probe),
                      .time = Time(Duration(record.header.time)),
+                     .pc = VirtualAddress(record.pc),
                      .sp = VirtualAddress(record.sp),
                      .return_address = VirtualAddress(record.return_address),
                      .serial = record.serial,
@@ -195,23 +199,32 @@ void BpfCallProbes::TakeHit(const bpf_hit_record& record, std::optional<Event> s
     stack.weight = 0;
     stack.call_path = ledger_->NewPath(hit);
     batch_.push_back(*std::move(sample));
+    if (table_.functions[probe.enters].may_jump_away && landings_.size() < kMostLandings &&
+        landings_.emplace(hit.pid, hit.return_address).second) {
+      new_landings_.push_back(hit);
+    }
   }
   ledger_->Take(hit);
 }
 
 bool BpfCallProbes::IsInProbe(const bpf_sample_record& record) const {
   constexpr uint64_t kTrapFlag = 0x100;  // It is running the displaced instruction, elsewhere.
+  constexpr uint64_t kDisplacedPage = 0x7fffffffe;  // Where, unless the stack is there.
   const auto near = near_probes_.find(static_cast<pid_t>(record.pid));
   if (near == near_probes_.end() || record.has_user_state == 0) return false;
   const bool is_in_trap =
       record.kernel_bytes > 0 && static_cast<int64_t>(record.registers.orig_rax) < 0;
   return (record.registers.eflags & kTrapFlag) != 0 ||
-         (is_in_trap && near->second.contains(record.registers.rip));
+         (is_in_trap && (near->second.contains(record.registers.rip) ||
+                         record.registers.rip >> 12 == kDisplacedPage));
 }
 
 void BpfCallProbes::Follow() {
   reader_->Drain();  // Whatever came before an exit, and the holds that came after a mapping.
   ReleaseHolds();
+  for (const ProbeHit& hit : std::exchange(new_landings_, {})) {
+    if (!is_stopping_) placer_.CoverLanding(hit.pid, hit.tid, hit.return_address);
+  }
   std::vector<Event> changes;
   for (const Event& event : batch_) {
     if (!std::holds_alternative<SampleEvent>(event.what)) changes.push_back(event);
@@ -227,14 +240,26 @@ void BpfCallProbes::Follow() {
 
 void BpfCallProbes::ReleaseHolds() {
   for (const bpf_hold_record& hold : std::exchange(holds_, {})) {
-    const size_t before = placer_.placements();
-    unconfirmed_.erase(static_cast<pid_t>(hold.pid));
-    Report(placer_.CoverProcess(static_cast<pid_t>(hold.pid), static_cast<pid_t>(hold.tid)));
-    if (placer_.placements() != before && program_->bss->is_unanswered != 0) {
-      ++gaps_.late_placements;
+    const auto pid = static_cast<pid_t>(hold.pid);
+    const auto tid = static_cast<pid_t>(hold.tid);
+    const auto release = [&] {
+      __atomic_store_n(&program_->bss->released[hold.ticket % BPF_HOLD_SLOTS], hold.ticket,
+                       __ATOMIC_SEQ_CST);
+    };
+    const auto has_gone_on = [&] { return program_->bss->is_unanswered != 0 || is_stopping_; };
+    if (hold.is_forking == 0) {
+      const size_t before = placer_.placements();
+      unconfirmed_.erase(pid);
+      Report(placer_.CoverProcess(pid, tid));
+      if (placer_.placements() != before && has_gone_on()) ++gaps_.late_placements;
+      release();
+    } else if (!has_gone_on()) {
+      const bool is_ours = plan_.target.kind == Target::Kind::kCommand;
+      WatchFork(tid, is_ours ? plan_.target.pids.front() : 0, release,
+                [&](pid_t child) { Report(placer_.CoverChild(child, pid)); });
+    } else {
+      release();
     }
-    __atomic_store_n(&program_->bss->released[hold.ticket % BPF_HOLD_SLOTS], hold.ticket,
-                     __ATOMIC_SEQ_CST);
   }
   __atomic_store_n(&program_->bss->is_unanswered, 0, __ATOMIC_SEQ_CST);
 }
@@ -263,6 +288,7 @@ void BpfCallProbes::FollowEvent(const Event& event) {
     hooked_at_.erase(event.pid);
     bpf_map_delete_elem(bpf_map__fd(program_->maps.processes), &event.pid);
     near_probes_.erase(event.pid);
+    absl::erase_if(landings_, [&](const auto& landing) { return landing.first == event.pid; });
   }
   if (placer_.placements() != before) ++gaps_.late_placements;
 }

@@ -63,6 +63,9 @@ class BpfCallProbes {
       unconfirmed_;  // They mapped probed code, and no loader has waited since.
   // By process: where a thread can be while the kernel handles a probe.
   absl::flat_hash_map<pid_t, absl::flat_hash_set<uint64_t>> near_probes_;
+  // The return addresses of calls that may end in a jump to who knows where.
+  absl::flat_hash_set<std::pair<pid_t, VirtualAddress>> landings_;
+  std::vector<ProbeHit> new_landings_;
   absl::flat_hash_set<std::string> problems_;
   CallGaps gaps_;
   Time next_tallies_;

@@ -22,11 +22,12 @@ struct bpf_hit_record {
   __u64 copying_ns;
 };
 
-// A thread waits in its loader until `released` has its ticket.
+// A thread waits at a hook until `released` has its ticket.
 struct bpf_hold_record {
   struct bpf_record_header header;
   __u32 pid;
   __u32 tid;
   __u64 pc;
   __u64 ticket;
+  __u64 is_forking;  // The hook's cookie. Else it is in its loader.
 };

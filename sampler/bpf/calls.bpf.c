@@ -155,17 +155,18 @@ struct hold {
 
 static long wait_a_moment(__u32 turn, struct hold* hold) {
   (void)turn;
-  // A kernel that does not preempt takes this chance to run others.
-  char bytes[256];
-  bpf_copy_from_user(bytes, sizeof bytes, hold->readable);
+  // This reading has a cond_resched(). Without one, a kernel that does not preempt would keep the
+  // reader off this CPU.
+  char byte;
+  bpf_copy_from_user_task(&byte, 1, hold->readable, bpf_get_current_task_btf(), 0);
   if (bpf_ktime_get_ns() > hold->deadline) is_unanswered = 1;
   return !is_on || is_unanswered || released[hold->ticket % BPF_HOLD_SLOTS] >= hold->ticket;
 }
 
-// Keeps new libraries from running until they have their probes. Unlike a stopped thread, this one
-// goes on by itself if we die.
+// Keeps a thread from running new libraries, or from forking, until we are ready for that. Unlike a
+// stopped thread, it goes on by itself if we die.
 SEC("uprobe.s")
-int on_libraries(struct pt_regs* registers) {
+int on_hook(struct pt_regs* registers) {
   if (!is_on) return 0;
   struct task_struct* task = bpf_get_current_task_btf();
   const __u64 now = bpf_ktime_get_ns();
@@ -175,7 +176,8 @@ int on_libraries(struct pt_regs* registers) {
                                    id_in_our_namespace(task->group_leader),
                                    id_in_our_namespace(task),
                                    registers->rip,
-                                   hold.ticket};
+                                   hold.ticket,
+                                   bpf_get_attach_cookie(registers)};
   if (bpf_ringbuf_output(&ring, &record, sizeof record, BPF_RB_FORCE_WAKEUP) != 0) return 0;
   for (int i = 0; i < 8; ++i) bpf_loop(1 << 23, wait_a_moment, &hold, 0);
   return 0;

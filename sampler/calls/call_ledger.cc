@@ -45,6 +45,7 @@ void CallLedger::Take(const ProbeHit& hit) {
   ++totals_.hits;
   totals_.cost += costs_[static_cast<size_t>(probe.kind)] + hit.copying;
   Advance(thread, hit);
+  if (probe.placed_at) Land(thread, hit);
   if (probe.enters.valid()) Enter(thread, hit, probe.enters);
   if (probe.restarts.valid()) {
     const auto chain = thread.open.find(hit.sp);
@@ -86,25 +87,43 @@ void CallLedger::Enter(ThreadCalls& thread, const ProbeHit& hit, ProbedFunctionI
 void CallLedger::Return(ThreadCalls& thread, const ProbeHit& hit) {
   const auto found = thread.open.find(hit.sp);
   if (found == thread.open.end()) return;
-  Chain& chain = found->second;
-  Clocks& now = thread.clocks;
-  if (chain.back().return_address == hit.return_address &&
-      IsAmong(chain.back().function, table_.probes[hit.probe].ends)) {
-    for (; !chain.empty(); chain.pop_back()) {
-      const OpenCall& call = chain.back();
-      const Duration latency = now.wall - call.at_entry.wall;
-      const Duration exclusive =
-          std::max(latency - (now.charged - call.at_entry.charged), Duration());
-      now.charged += exclusive;
-      CallTally& tally = Tally(call.path, BucketOf(latency), hit.time);
-      ++tally.calls;
-      tally.latency += latency;
-      tally.exclusive += exclusive;
-      tally.on_cpu += latency - (now.off_cpu - call.at_entry.off_cpu);
-    }
+  const OpenCall& last = found->second.back();
+  if (last.return_address == hit.return_address &&
+      IsAmong(last.function, table_.probes[hit.probe].ends)) {
+    Close(thread, found->second, hit.time);
   }
-  Abandon(chain);
+  Abandon(found->second);
   thread.open.erase(found);
+}
+
+// The thread is back in a caller.
+void CallLedger::Land(ThreadCalls& thread, const ProbeHit& hit) {
+  const auto found = thread.open.find(hit.sp - sizeof(uint64_t));
+  if (found == thread.open.end()) return;
+  const OpenCall& last = found->second.back();
+  // One that began before this probe was placed may have returned long ago.
+  if (last.return_address == hit.pc && last.began > *table_.probes[hit.probe].placed_at &&
+      table_.functions[last.function].may_jump_away) {
+    Close(thread, found->second, hit.time);
+  }
+  Abandon(found->second);
+  thread.open.erase(found);
+}
+
+void CallLedger::Close(ThreadCalls& thread, Chain& chain, Time time) {
+  Clocks& now = thread.clocks;
+  for (; !chain.empty(); chain.pop_back()) {
+    const OpenCall& call = chain.back();
+    const Duration latency = now.wall - call.at_entry.wall;
+    const Duration exclusive =
+        std::max(latency - (now.charged - call.at_entry.charged), Duration());
+    now.charged += exclusive;
+    CallTally& tally = Tally(call.path, BucketOf(latency), time);
+    ++tally.calls;
+    tally.latency += latency;
+    tally.exclusive += exclusive;
+    tally.on_cpu += latency - (now.off_cpu - call.at_entry.off_cpu);
+  }
 }
 
 void CallLedger::Abandon(Chain& chain) {

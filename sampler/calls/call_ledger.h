@@ -24,6 +24,7 @@ struct ProbeHit {
   pid_t tid = 0;
   ProbeId probe;
   Time time;
+  VirtualAddress pc;
   VirtualAddress sp;
   VirtualAddress return_address;
   uint32_t serial = 0;  // Counts the thread's hits, lost ones too.
@@ -88,6 +89,8 @@ class CallLedger {
   void Advance(ThreadCalls& thread, const ProbeHit& hit);
   void Enter(ThreadCalls& thread, const ProbeHit& hit, ProbedFunctionId function);
   void Return(ThreadCalls& thread, const ProbeHit& hit);
+  void Land(ThreadCalls& thread, const ProbeHit& hit);
+  void Close(ThreadCalls& thread, Chain& chain, Time time);
   void Abandon(Chain& chain);
   void AbandonAll(ThreadCalls& thread);
   CallTally& Tally(const std::shared_ptr<const CallPath>& path, std::optional<Duration> bucket,

@@ -32,6 +32,26 @@ std::optional<FileOffset> FindLoaderHook(const ElfFile& elf) {
   return hook ? OffsetOfCode(elf, hook->start) : std::nullopt;
 }
 
+std::vector<FileOffset> FindForkHooks(const ElfFile& elf) {
+  const bool is_static = elf.FindSegment(PT_INTERP) == nullptr && !DynamicValue(elf, DT_SONAME);
+  const SymbolTable table = is_static ? SymbolTable::Full(elf) : SymbolTable::Dynamic(elf);
+  if (!is_static && !table.Find("vfork")) return {};
+  // `fork` runs handlers first, which can take long.
+  const std::string_view fork = table.Find("_Fork") ? "_Fork" : "fork";
+  std::vector<FileOffset> hooks;
+  for (size_t i = 0; i < table.size(); ++i) {
+    const Elf64_Sym symbol = table[i];
+    const std::string_view name = table.NameOf(symbol);
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
+        (name != fork && name != "vfork" && name != "posix_spawn" && name != "posix_spawnp")) {
+      continue;
+    }
+    const std::optional<FileOffset> offset = OffsetOfCode(elf, ElfAddress(symbol.st_value));
+    if (offset && std::ranges::count(hooks, *offset) == 0) hooks.push_back(*offset);
+  }
+  return hooks;
+}
+
 }  // namespace
 
 absl::Status ProbePlacer::CoverCommand(pid_t pid) {
@@ -86,14 +106,14 @@ absl::Status ProbePlacer::CoverFile(pid_t pid, const ModuleFile& file, const Pro
     const absl::StatusOr<std::vector<ProbeId>> probes = table_.AddMatches(file, query_);
     status = probes.status();
     probed = {file.elf, file.path, probes.value_or(std::vector<ProbeId>()),
-              FindLoaderHook(*file.elf)};
+              FindLoaderHook(*file.elf), FindForkHooks(*file.elf)};
   }
   status.Update(Attach(pid, probed));
   return status;
 }
 
 absl::Status ProbePlacer::Attach(pid_t pid, const ProbedFile& file) {
-  if (file.probes.empty() && !file.loader_hook) return absl::OkStatus();
+  if (file.probes.empty() && !file.loader_hook && file.fork_hooks.empty()) return absl::OkStatus();
   // The offsets would fall inside the instructions of what is there now.
   if (file.elf->Changed()) return absl::OkStatus();
   const auto [entry, is_new] = processes_[pid].try_emplace(&file);
@@ -110,13 +130,31 @@ absl::Status ProbePlacer::Attach(pid_t pid, const ProbedFile& file) {
 
 absl::Status ProbePlacer::CoverChild(pid_t pid, pid_t parent) {
   std::vector<const ProbedFile*> files;
-  for (const auto& [file, links] : processes_[parent]) files.push_back(file);
+  for (const auto& [file, links] : processes_[parent]) {
+    if (file != nullptr) files.push_back(file);
+  }
   // The loader first: if the child is about to exec, that holds it until the rest is there.
   std::ranges::partition(files,
                          [](const ProbedFile* file) { return file->loader_hook.has_value(); });
   absl::Status status;
   for (const ProbedFile* file : files) status.Update(Attach(pid, *file));
   return status;
+}
+
+void ProbePlacer::CoverLanding(pid_t pid, pid_t tid, VirtualAddress address) {
+  for (const Mapping& mapping : ReadMaps(pid, tid)) {
+    if (!mapping.range.Contains(address) || !mapping.executable || !mapping.is_file()) continue;
+    const ElfFile::Opened elf = OpenMappedBinary(mapping, {pid, tid, pid, Clock::now()});
+    if (!elf.ok() || (*elf)->file() == nullptr) return;
+    const auto start = (*elf)->AddressOfCodeMapping(mapping.offset, mapping.range.size());
+    const std::optional<ProbeId> probe =
+        start ? table_.AddLanding(*elf, *start + (address - mapping.range.start)) : std::nullopt;
+    if (!probe) return;
+    absl::StatusOr<Links> links = attach_(pid, {*elf, mapping.path, {*probe}});
+    if (!links.ok()) return;
+    table_.probes[*probe].placed_at = Clock::now();
+    processes_[pid][nullptr].push_back(std::move(links->front()));
+  }
 }
 
 void ProbePlacer::Forget(pid_t pid) {

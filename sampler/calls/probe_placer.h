@@ -30,9 +30,11 @@ class ProbePlacer {
   absl::Status CoverMapping(const Event& event, const Mapping& mapping);
   // A child runs what its parent does.
   absl::Status CoverChild(pid_t pid, pid_t parent);
+  // Adds a probe where a call returns to, if one can go there.
+  void CoverLanding(pid_t pid, pid_t tid, VirtualAddress address);
   void Forget(pid_t pid);
 
-  // Grows whenever a process gains probes other than the loader's hook.
+  // Grows whenever a process gains probes other than the hooks.
   size_t placements() const { return placements_; }
 
  private:
@@ -46,6 +48,7 @@ class ProbePlacer {
   std::map<std::string, ProbedFile> files_;  // By stamp.
   // A probe belongs to an inode, so a build ID is no key.
   absl::flat_hash_map<std::tuple<std::string, dev_t, ino_t>, const ProbedFile*> by_mapping_;
+  // Landings are under null, and a child finds its own.
   absl::flat_hash_map<pid_t, absl::flat_hash_map<const ProbedFile*, Links>> processes_;
   size_t placements_ = 0;
   std::vector<std::future<void>> closings_;

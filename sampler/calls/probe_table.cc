@@ -89,6 +89,17 @@ std::optional<FileOffset> OffsetOfCode(const ElfFile& elf, ElfAddress address) {
   return std::nullopt;
 }
 
+std::optional<ProbeId> ProbeTable::AddLanding(const std::shared_ptr<const ElfFile>& elf,
+                                              ElfAddress address) {
+  const std::optional<ElfRange> caller = FdeIndex(elf).FunctionAt(address);
+  const std::optional<ProbeSite> site =
+      caller ? FindLandingSite(*elf, *caller, address) : std::nullopt;
+  const std::optional<FileOffset> offset = OffsetOfCode(*elf, address);
+  if (!site || !offset || probes.size() >= kMostProbes) return std::nullopt;
+  return probes.Add(
+      {.offset = *offset, .length = site->length, .kind = site->kind, .placed_at = Time::max()});
+}
+
 absl::StatusOr<std::vector<ProbeId>> ProbeTable::AddMatches(const ModuleFile& file,
                                                             const CallQuery& query) {
   const ElfFile& elf = *file.elf;
@@ -117,17 +128,17 @@ absl::StatusOr<std::vector<ProbeId>> ProbeTable::AddMatches(const ModuleFile& fi
   absl::flat_hash_map<ElfAddress, ProbedFunctionId> ids;
   for (const auto& [start, sites] : found) {
     const Match& match = matches.at(start);
-    ids[start] = functions.Add({names.emplace_back(match.name), match.is_go});
+    ids[start] = functions.Add({names.emplace_back(match.name), match.is_go, sites.may_jump_away});
   }
   std::map<ElfAddress, Probe> placed;
-  const auto place = [&](const Site& site) -> Probe& {
+  const auto place = [&](const ProbeSite& site) -> Probe& {
     return placed.try_emplace(site.address, Probe{{}, site.length, site.kind}).first->second;
   };
   for (const auto& [start, sites] : found) {
     const ProbedFunctionId id = ids[start];
     place(sites.entry).enters = id;
-    for (const Site& site : sites.restarts) place(site).restarts = id;
-    for (const Site& site : sites.returns) place(site).ends.push_back(id);
+    for (const ProbeSite& site : sites.restarts) place(site).restarts = id;
+    for (const ProbeSite& site : sites.returns) place(site).ends.push_back(id);
     for (const ElfAddress callee : sites.tail_callees) {
       if (ids.contains(callee)) functions[id].tail_callees.push_back(ids[callee]);
     }

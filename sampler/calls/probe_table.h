@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "base/clock.h"
 #include "base/index.h"
 #include "sampler/calls/call_query.h"
 #include "sampler/calls/x86_64_function_sites.h"
@@ -23,6 +24,7 @@ using ProbeId = Index<struct ProbeTag>;
 struct ProbedFunction {
   std::string_view name;
   bool is_go = false;
+  bool may_jump_away = false;  // So that only its caller sees it return.
   std::vector<ProbedFunctionId> tail_callees;
 };
 
@@ -34,6 +36,7 @@ struct Probe {
   ProbedFunctionId enters;
   ProbedFunctionId restarts;
   std::vector<ProbedFunctionId> ends;
+  std::optional<Time> placed_at;  // Of one that follows a call, and ends it.
 };
 
 struct ProbedFile {
@@ -42,12 +45,16 @@ struct ProbedFile {
   std::vector<ProbeId> probes;
   // In a dynamic loader: what it calls once it has mapped libraries, and before they run.
   std::optional<FileOffset> loader_hook;
+  std::vector<FileOffset> fork_hooks;  // In a C library: the functions that start a process.
 };
 
 // The functions that match, in all the files seen so far, and where they are probed.
 struct ProbeTable {
   // An error if it would go past a cap, and then nothing is added.
   absl::StatusOr<std::vector<ProbeId>> AddMatches(const ModuleFile& file, const CallQuery& query);
+
+  // A probe on the instruction that a call returns to, if it can take one.
+  std::optional<ProbeId> AddLanding(const std::shared_ptr<const ElfFile>& elf, ElfAddress address);
 
   Table<ProbedFunctionId, ProbedFunction> functions;
   Table<ProbeId, Probe> probes;

@@ -12,7 +12,7 @@ using Flow = Instruction::Flow;
 constexpr size_t kMostParts = 16;
 constexpr int kLongestPrologue = 16;  // Instructions.
 
-Site SiteAt(ElfAddress address, const Instruction& instruction) {
+ProbeSite SiteAt(ElfAddress address, const Instruction& instruction) {
   const bool is_emulated = instruction.target || instruction.is_padding ||
                            (instruction.move == Instruction::Move::kPush && instruction.subject);
   return {address, static_cast<uint8_t>(instruction.next - address),
@@ -27,7 +27,7 @@ bool IsSafeToDisplace(const ElfFile& elf, ElfAddress address) {
   return first != 0xf0 && first != 0x62 && first != 0xc4 && first != 0xc5;
 }
 
-std::optional<Site> FirstSafeSite(const ElfFile& elf, ElfRange code) {
+std::optional<ProbeSite> FirstSafeSite(const ElfFile& elf, ElfRange code) {
   ElfAddress address = code.start;
   for (int i = 0; i < kLongestPrologue && code.Contains(address); ++i) {
     const std::optional<Instruction> instruction = DecodeInstruction(elf, address);
@@ -54,12 +54,12 @@ bool IsInstant(ByteSpan code) {
 
 // Stepping over an instruction costs the kernel a second trap, and is the noisiest part of a call's
 // time. So the entry moves on a little, if that brings it to one that is emulated, or to a return.
-std::optional<Site> CheaperEntry(const ElfFile& elf, ElfRange code) {
+std::optional<ProbeSite> CheaperEntry(const ElfFile& elf, ElfRange code) {
   ElfAddress address = code.start;
   for (int i = 0; i < kLongestPrologue && code.Contains(address); ++i) {
     const std::optional<Instruction> instruction = DecodeInstruction(elf, address);
     if (!instruction) break;
-    const Site site = SiteAt(address, *instruction);
+    const ProbeSite site = SiteAt(address, *instruction);
     if (site.kind != SiteKind::kStepped) return site;
     if (!IsInstant(elf.BytesAt(address)) || instruction->subject == Register::kRsp ||
         (instruction->clobbered & RegisterBit(Register::kRsp)) != 0) {
@@ -71,8 +71,9 @@ std::optional<Site> CheaperEntry(const ElfFile& elf, ElfRange code) {
 }
 
 struct Listing {
-  std::vector<Site> returns;
-  std::vector<std::pair<Site, ElfAddress>> jumps;  // With their targets.
+  std::vector<ProbeSite> returns;
+  std::vector<std::pair<ProbeSite, ElfAddress>> jumps;  // With their targets.
+  bool jumps_by_pointer = false;
 };
 
 // Nothing unless the instructions fill the range, and its jumps land on them.
@@ -83,13 +84,15 @@ std::optional<Listing> ListTransfers(const ElfFile& elf, ElfRange code) {
     const std::optional<Instruction> instruction = DecodeInstruction(elf, address);
     if (!instruction || instruction->next > code.end) return std::nullopt;
     starts.push_back(address);
-    const Site site = SiteAt(address, *instruction);
+    const ProbeSite site = SiteAt(address, *instruction);
     // Only the plain forms, as data is likelier to look like the others.
     if (instruction->flow == Flow::kReturn && site.length <= 2 &&
         elf.BytesAt(instruction->next - 1).front() == 0xc3) {
       listing.returns.push_back(site);
     } else if (instruction->target && instruction->flow != Flow::kCall) {
       listing.jumps.emplace_back(site, *instruction->target);
+    } else if (instruction->flow == Flow::kJump && !instruction->is_switch) {
+      listing.jumps_by_pointer = true;
     }
     address = instruction->next;
   }
@@ -123,8 +126,8 @@ bool CallsAndRestarts(const ElfFile& elf, ElfAddress address, ElfAddress entry) 
   return false;
 }
 
-std::vector<Site> JumpsInto(const Listing& listing, ElfAddress first, ElfAddress last) {
-  std::vector<Site> found;
+std::vector<ProbeSite> JumpsInto(const Listing& listing, ElfAddress first, ElfAddress last) {
+  std::vector<ProbeSite> found;
   for (const auto& [site, target] : listing.jumps) {
     if (first <= target && target <= last) found.push_back(site);
   }
@@ -135,16 +138,17 @@ std::vector<Site> JumpsInto(const Listing& listing, ElfAddress first, ElfAddress
 
 std::optional<FunctionSites> FindFunctionSites(const ElfFile& elf, ElfRange function,
                                                const ExtentFinder& find_extent) {
-  const std::optional<Site> entry = FirstSafeSite(elf, function);
+  const std::optional<ProbeSite> entry = FirstSafeSite(elf, function);
   if (!entry) return std::nullopt;
   FunctionSites sites{.entry = *entry};
   std::vector<ElfRange> parts = {function};
   for (size_t next = 0; next < parts.size(); ++next) {
     const std::optional<Listing> listing = ListTransfers(elf, parts[next]);
+    sites.may_jump_away |= !listing || listing->jumps_by_pointer;
     if (!listing) continue;
     sites.returns.insert(sites.returns.end(), listing->returns.begin(), listing->returns.end());
     if (next == 0) {
-      const std::optional<Site> cheaper = CheaperEntry(elf, function);
+      const std::optional<ProbeSite> cheaper = CheaperEntry(elf, function);
       if (cheaper && JumpsInto(*listing, function.start, cheaper->address).empty()) {
         sites.entry = *cheaper;
       }
@@ -152,14 +156,32 @@ std::optional<FunctionSites> FindFunctionSites(const ElfFile& elf, ElfRange func
     }
     for (const auto& [site, target] : listing->jumps) {
       const auto holds = [wanted = target](ElfRange part) { return part.Contains(wanted); };
-      if (parts.size() == kMostParts || std::ranges::any_of(parts, holds)) continue;
-      if (const std::optional<ElfRange> part = find_extent(target)) {
-        parts.push_back(*part);
-        sites.tail_callees.push_back(part->start);
-      }
+      if (std::ranges::any_of(parts, holds)) continue;
+      const std::optional<ElfRange> part =
+          parts.size() < kMostParts ? find_extent(target) : std::nullopt;
+      sites.may_jump_away |= !part;
+      if (!part) continue;
+      parts.push_back(*part);
+      sites.tail_callees.push_back(part->start);
     }
   }
   return sites;
+}
+
+std::optional<ProbeSite> FindLandingSite(const ElfFile& elf, ElfRange function,
+                                         ElfAddress address) {
+  bool follows_call = false;
+  for (ElfAddress next = function.start; next <= address;) {
+    const std::optional<Instruction> instruction = DecodeInstruction(elf, next);
+    if (!instruction) break;
+    if (next == address && follows_call && instruction->flow != Flow::kTrap &&
+        IsSafeToDisplace(elf, address)) {
+      return SiteAt(address, *instruction);
+    }
+    follows_call = instruction->flow == Flow::kCall;
+    next = instruction->next;
+  }
+  return std::nullopt;
 }
 
 std::optional<FunctionSites> FindGoFunctionSites(const ElfFile& elf, ElfRange function) {
@@ -177,7 +199,7 @@ std::optional<FunctionSites> FindGoFunctionSites(const ElfFile& elf, ElfRange fu
     }
     address = instruction->next;
   }
-  const std::optional<Site> entry = FirstSafeSite(elf, body);
+  const std::optional<ProbeSite> entry = FirstSafeSite(elf, body);
   if (!entry) return std::nullopt;
   FunctionSites sites{.entry = *entry};
   // A function that calls nothing has no check, and may loop to its first instruction.

@@ -12,7 +12,7 @@ namespace unspool {
 enum class SiteKind : uint8_t { kEmulated, kStepped, kReturn };
 inline constexpr size_t kSiteKinds = 3;
 
-struct Site {
+struct ProbeSite {
   ElfAddress address;
   uint8_t length = 0;
   SiteKind kind = SiteKind::kStepped;
@@ -21,10 +21,12 @@ struct Site {
 // The instructions by which a function's calls are seen. At each, the return address is on top of
 // the stack.
 struct FunctionSites {
-  Site entry;
-  std::vector<Site> restarts;  // Jumps back to the entry, after which it is passed without a call.
-  std::vector<Site> returns;   // Its own, and those of the code that it jumps on to.
+  ProbeSite entry;
+  std::vector<ProbeSite>
+      restarts;  // Jumps back to the entry, after which it is passed without a call.
+  std::vector<ProbeSite> returns;  // Its own, and those of the code that it jumps on to.
   std::vector<ElfAddress> tail_callees;
+  bool may_jump_away = false;  // Through a pointer, or to code whose returns are not known.
 };
 
 // The function or part of one that holds an address.
@@ -34,6 +36,9 @@ using ExtentFinder = std::function<std::optional<ElfRange>(ElfAddress)>;
 // program, so code that does not decode cleanly from end to end gives no returns.
 std::optional<FunctionSites> FindFunctionSites(const ElfFile& elf, ElfRange function,
                                                const ExtentFinder& find_extent);
+
+// The instruction at `address`, if it follows a call in that function and can take a probe.
+std::optional<ProbeSite> FindLandingSite(const ElfFile& elf, ElfRange function, ElfAddress address);
 
 // The entry alone. It lies past the check that grows the stack and starts the function again.
 std::optional<FunctionSites> FindGoFunctionSites(const ElfFile& elf, ElfRange function);

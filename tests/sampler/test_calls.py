@@ -1,6 +1,7 @@
 """--calls on programs whose calls are known."""
 
 import functools
+import os
 import shutil
 import signal
 import subprocess
@@ -137,7 +138,10 @@ def test_jumps_are_not_taken_for_calls_or_returns(odd):
     assert calls_and_timed(odd, "odd_is_tiny") == (20, 20)
     assert calls_and_timed(odd, "odd_hands_over") == (20, 20)
     assert odd.table["odd_hands_over"]["p50"] > 2.9 * MILLISECOND
-    assert calls_and_timed(odd, "odd_leaves_the_file") == (20, 0)
+    # Its first calls show where it returns to.
+    calls, timed = calls_and_timed(odd, "odd_leaves_the_file")
+    assert calls == 20 and 0 < timed < 20
+    assert odd.table["odd_leaves_the_file"]["p50"] > 29 * MILLISECOND
 
 
 @pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
@@ -214,13 +218,19 @@ def test_a_loader_does_not_wait_for_a_recorder_that_is_stopped(folder):
             assert ask(target, "") == "loaded"
 
 
-def test_a_forked_child(folder):
-    with recorder(folder, "bpf", "--calls", "^tax_rate$", caller(), "serve") as recording:
-        ask(recording, "fork")
-        ask(recording, "price")
-        stderr = recording.communicate()[1]
-    assert 0 < counts(folder / "out.spool")["tax_rate"] <= 9000
-    assert "may be missing" in stderr
+@pytest.mark.parametrize("flags", ["", "-static"])
+def test_forked_children_from_their_first_call(folder, flags):
+    recorded = record(folder, "bpf", "--calls", "^tax_rate$", caller(flags), "forks")
+    assert recorded.stdout == "7\n7\n7\n"
+    assert counts(recorded.path) == {"tax_rate": 900}
+    assert "may be missing" not in recorded.stderr
+
+
+def test_the_programs_of_a_script_that_shares_one_cpu_with_us(folder):
+    script = f"{caller()} forks; {caller()} forks | cat; exit 3"
+    recorded = record(folder, "bpf", "--calls", "^tax_rate$", caller(), "spawns", script, status=3,
+                      preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+    assert counts(recorded.path) == {"tax_rate": 1800}
 
 
 def test_every_process_of_a_namespace(folder):

@@ -105,7 +105,7 @@ KEPT void nap() {
   NO_TAIL_CALL;
 }
 KEPT void odd_hands_over() { nap(); }
-KEPT void odd_leaves_the_file() { usleep(3000); }
+KEPT void odd_leaves_the_file() { usleep(30000); }
 
 // Its entry and its return share one probe.
 KEPT long odd_is_tiny(long value) { return value + 1; }
@@ -169,17 +169,24 @@ static void threads() {
 }
 
 // For each line that it reads, it prices orders and answers with the first byte of `tax_rate`.
-// The line "fork" has a child do so for the next line.
 static void serve() {
   char line[16];
   while (read(0, line, sizeof line) > 0) {
-    if (line[0] == 'f' && fork() != 0) {
-      wait(nullptr);
-      return;
-    }
-    if (line[0] == 'p') threads();
+    threads();
     printf("%02x\n", *reinterpret_cast<volatile unsigned char*>(tax_rate));
     fflush(stdout);
+  }
+}
+
+static void forks() {
+  for (int i = 0; i < 3; ++i) {
+    if (fork() == 0) {
+      price_order(i);
+      _exit(7);
+    }
+    int status = 0;
+    wait(&status);
+    printf("%d\n", WEXITSTATUS(status));
   }
 }
 
@@ -188,6 +195,8 @@ int main(int, char** arguments) {
   if (!strcmp(mode, "shop")) shop();
   if (!strcmp(mode, "odd")) odd();
   if (!strcmp(mode, "threads")) threads();
+  if (!strcmp(mode, "forks")) forks();
+  if (!strcmp(mode, "spawns")) return WEXITSTATUS(system(arguments[2]));
   if (!strcmp(mode, "serve")) serve();
   if (!strcmp(mode, "load")) {
     const auto discount =
