@@ -199,6 +199,11 @@ StackEnd Pipeline::WalkUserStack(const Event& event, const SampleEvent& sample,
   }
 
   const UnwindResult result = Unwind(event, sample, process);
+  // A runtime may have folded the function away, but it is the one that was called.
+  if (sample.call_path != nullptr &&
+      (frames_.empty() || frames_.front().runtime_frame.valid() || frames_.front().address != pc)) {
+    frames_.insert(frames_.begin(), {.address = pc, .region = process.code.Find(pc)});
+  }
   is_hurried_ |= !process.runtimes.empty() || result.end != StackEnd::kWhole;
   if (result.guessed && !sample.of_extra_counter) guessed_count_ += sample.weight;
   if (result.end == StackEnd::kCopyExhausted && sample.top_unknown &&

@@ -98,11 +98,12 @@ absl::StatusOr<ProbeCosts> BpfCallProbes::Calibrate() {
     }
   }
   ASSIGN_OR_RETURN(const UniqueFd self, OpenRegularFile("/proc/self/exe"));
-  ASSIGN_OR_RETURN(calibration_links_,
+  ASSIGN_OR_RETURN(ProbePlacer::Links links,
                    AttachUprobes(*program_->progs.on_probe, getpid(), self.get(), probes));
   __atomic_store_n(&program_->bss->is_on, 1, __ATOMIC_SEQ_CST);
   for (size_t round = 0; round <= kRounds; ++round) CalibrationFunction();
   __atomic_store_n(&program_->bss->is_on, 0, __ATOMIC_SEQ_CST);
+  placer_.Close(std::move(links));
   reader_->Drain();
   if (calibration_times_.size() != (kRounds + 1) * kSiteKinds) {
     return absl::UnavailableError("the kernel took the uprobes, but they do not fire");

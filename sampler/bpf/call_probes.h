@@ -53,7 +53,6 @@ class BpfCallProbes {
   std::unique_ptr<BpfSampleReader> reader_;
   ProbeTable table_;
   ProbePlacer placer_;
-  ProbePlacer::Links calibration_links_;
   std::vector<uint64_t> calibration_times_;
   std::optional<CallLedger> ledger_;  // Once calibrated.
   std::vector<bpf_hold_record> holds_;

@@ -20,8 +20,9 @@ __u64 released[BPF_HOLD_SLOTS];
 
 struct thread {
   __u64 off_cpu_ns;
-  __u64 left_at;  // 0 while it is on a CPU.
-  __u64 born_at;  // Or its last exec. It tells its places from an earlier thread's.
+  __u64 left_at;     // 0 while it is on a CPU.
+  __u64 runtime_ns;  // The scheduler's total, at `left_at`.
+  __u64 born_at;     // Or its last exec. It tells its places from an earlier thread's.
   __s64 credit_ns;
   __u64 credited_at;
   __u32 pid;
@@ -67,11 +68,23 @@ struct {
   __type(value, __u8);
 } processes SEC(".maps");
 
+// For a running thread whose return to a CPU was not reported. The scheduler's total can lag by a
+// tick, so it is only the second best.
+static __always_inline void catch_up(struct thread* thread, struct task_struct* task, __u64 now) {
+  if (!thread->left_at) return;
+  const __s64 absent = now - thread->left_at - (task->se.sum_exec_runtime - thread->runtime_ns);
+  if (absent > 0) thread->off_cpu_ns += absent;
+  thread->left_at = 0;
+}
+
 static __always_inline struct thread* current_thread(__u64 now) {
   struct task_struct* task = bpf_get_current_task_btf();
   const __u32 key = task->pid;
   struct thread* thread = bpf_map_lookup_elem(&threads, &key);
-  if (thread) return thread;
+  if (thread) {
+    catch_up(thread, task, now);
+    return thread;
+  }
   struct thread added = {0};
   added.born_at = now;
   added.pid = id_in_our_namespace(task->group_leader);
@@ -189,7 +202,12 @@ int on_switch(struct bpf_raw_tracepoint_args* context) {
   struct task_struct* task = bpf_get_current_task_btf();
   __u32 key = task->pid;
   struct thread* thread = bpf_map_lookup_elem(&threads, &key);
-  if (thread) thread->left_at = bpf_ktime_get_ns();
+  if (thread) {
+    const __u64 now = bpf_ktime_get_ns();
+    catch_up(thread, task, now);
+    thread->left_at = now;
+    thread->runtime_ns = task->se.sum_exec_runtime;
+  }
   if (thread && (task->flags & PF_EXITING)) bpf_map_delete_elem(&threads, &key);
   key = BPF_CORE_READ((struct task_struct*)context->args[2], pid);
   thread = bpf_map_lookup_elem(&threads, &key);

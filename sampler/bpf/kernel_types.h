@@ -64,7 +64,12 @@ struct sched_info {
   unsigned long long run_delay;
 };
 
+struct sched_entity {
+  __u64 sum_exec_runtime;
+};
+
 struct task_struct {
+  struct sched_entity se;
   unsigned int __state;
   int pid;
   __u64 start_time;

@@ -158,13 +158,18 @@ void ProbePlacer::CoverLanding(pid_t pid, pid_t tid, VirtualAddress address) {
 }
 
 void ProbePlacer::Forget(pid_t pid) {
+  auto process = processes_.extract(pid);
+  if (process.empty()) return;
+  for (auto& [file, links] : process.mapped()) Close(std::move(links));
+}
+
+void ProbePlacer::Close(Links links) {
   std::erase_if(closings_, [](const std::future<void>& closing) {
     return closing.wait_for(Duration()) == std::future_status::ready;
   });
-  auto process = processes_.extract(pid);
-  if (process.empty() || process.mapped().empty()) return;
-  closings_.push_back(std::async(
-      std::launch::async, [files = std::move(process.mapped())]() mutable { files.clear(); }));
+  if (links.empty()) return;
+  closings_.push_back(
+      std::async(std::launch::async, [held = std::move(links)]() mutable { held.clear(); }));
 }
 
 }  // namespace unspool

@@ -33,6 +33,8 @@ class ProbePlacer {
   // Adds a probe where a call returns to, if one can go there.
   void CoverLanding(pid_t pid, pid_t tid, VirtualAddress address);
   void Forget(pid_t pid);
+  // In the background, as the kernel takes tens of milliseconds over each.
+  void Close(Links links);
 
   // Grows whenever a process gains probes other than the hooks.
   size_t placements() const { return placements_; }

@@ -24,12 +24,14 @@ def measure_probe_cost(bench: Bench) -> None:
     if not IS_ROOT:
         print("--calls needs root")
         return
-    print_header("live stack (KiB)", "a probe (µs)", "as reported (µs)", "left in a call's time (µs)")
+    print_header("live stack (KiB)", "a probe (µs)", "as reported (µs)",
+                 "left in a call's time (µs)")
     for kibibytes in [0, 50, 200]:
         runs = [probe(bench, kibibytes) for _ in range(bench.runs)]
         print_row(kibibytes, *(f"{statistics.median(figures):.2f}" for figures in zip(*runs)))
     print()
-    modes = {"none": [], "one function": ["--calls", "^getppid$"], "about 200": ["--calls", "^_IO_[a-v]"]}
+    modes = {"none": [], "one function": ["--calls", "^getppid$"],
+             "about 200": ["--calls", "^_IO_[a-v]"]}
     costs = bench.medians(partial(bench.run, [*bench.record("bpf", *options), "true"], True)
                           for options in modes.values())
     print_header("probes", "`unspool true` (ms)")

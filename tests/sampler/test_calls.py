@@ -39,7 +39,8 @@ def counts(path, *query):
 def record_truth(pattern, mode):
     with open_folder() as folder:
         recorded = record(folder, "bpf", "--calls", pattern, caller(), mode)
-        recorded.truth = {name: int(value) for name, value in map(str.split, recorded.stdout.splitlines())}
+        recorded.truth = {name: int(value) for name,
+                          value in map(str.split, recorded.stdout.splitlines())}
         recorded.table = table(recorded.path)
         yield recorded
 
@@ -58,7 +59,8 @@ def test_a_cheap_function_that_is_called_too_often_comes_first(shop):
     assert list(counts(shop.path).items()) == [
         ("tax_rate", 30100), ("fetch_stock", 100), ("price_order", 100), ("render_invoice", 100)]
     cheap = shop.table["tax_rate"]
-    assert cheap["callers"] == [{"name": "price_order", "calls": 30000}, {"name": "print_footer", "calls": 100}]
+    assert cheap["callers"] == [{"name": "price_order", "calls": 30000},
+                                {"name": "print_footer", "calls": 100}]
     assert cheap["timed"] == 30100 and cheap["p50"] < shop.table["render_invoice"]["p50"] / 20
     for text in shop.stderr, unspool("top", shop.path).stdout:
         assert "30,100" in text and "99.7% from price_order" in text and "p99" in text
@@ -83,21 +85,24 @@ def test_shares_on_the_cpu_and_in_own_code(shop):
 
 
 def test_stacks_stay_whole(shop):
-    shop.assert_all("tax_rate", "^caller;_start;.*;main;.*(price_order|print_footer);tax_rate", least=30100)
+    shop.assert_all("tax_rate", "^caller;_start;.*;main;.*(price_order|print_footer);tax_rate",
+                    least=30100)
     cpu = shop.collapsed("--type", "samples")
     assert cpu["caller;[probe]"] > 0
     assert sum(n for stack, n in cpu.items() if "[truncated]" in stack) <= sum(cpu.values()) / 100
 
 
 def test_call_time_adds_up_along_stacks(shop):
-    top = {row["name"]: row for row in unspool_json("top", shop.path, "--type", "call_time")["functions"]}
+    top = {row["name"]: row
+           for row in unspool_json("top", shop.path, "--type", "call_time")["functions"]}
     assert top["price_order"]["total"] == shop.table["price_order"]["time"]
     assert top["tax_rate"]["self"] == shop.table["tax_rate"]["time"]
 
 
 def test_queries_and_outputs(shop, tmp_path):
     assert counts(shop.path, "--focus", "print_footer") == {"tax_rate": 100}
-    assert next(iter(table(shop.path, "--sort", "total"))) == max(shop.table, key=lambda n: shop.table[n]["time"])
+    assert next(iter(table(shop.path, "--sort", "total"))) == max(shop.table,
+                                                                  key=lambda n: shop.table[n]["time"])
     middle = f"{shop.info['duration_ns'] * 3 // 4 // MILLISECOND}ms"
     halves = [counts(shop.path, bound, middle)["tax_rate"] for bound in ("--from", "--to")]
     assert sum(halves) == 30100 and min(halves) > 0
@@ -163,20 +168,24 @@ def test_every_thread_from_the_first_call(folder, prefix, flags):
 
 
 def test_a_kernel_without_multi_links(folder):
-    recorded = record(folder, "bpf", "--calls", "^tax_rate$", caller(), "threads", prefix=["setarch", "--uname-2.6"])
+    recorded = record(folder, "bpf", "--calls", "^tax_rate$", caller(), "threads",
+                      prefix=["setarch", "--uname-2.6"])
     assert table(recorded.path)["tax_rate"]["timed"] == 9000
 
 
 def test_a_library_that_is_loaded_later(folder):
-    recorded = record(folder, "bpf", "--calls", "^discount$", caller(), "load", program("discount", "-shared -fPIC"))
+    recorded = record(folder, "bpf", "--calls", "^discount$", caller(), "load",
+                      program("discount", "-shared -fPIC"))
     assert table(recorded.path)["discount"]["callers"] == [
         {"name": "main", "calls": 500}, {"name": "set_up", "calls": 1}]
 
 
 def test_python_frames_lead_to_the_call(folder):
     code = "import os\ndef ask():\n  for _ in range(200): os.getppid()\nask()"
-    recorded = record(folder, "bpf", "--calls", "^getppid$", "/usr/bin/python3", "-c", code)
-    assert sum(counts(recorded.path).values()) == 200
+    recorded = record(folder, "bpf", "--calls", "^(getppid|_PyEval_EvalFrameDefault)$",
+                      "/usr/bin/python3", "-c", code)
+    called = counts(recorded.path)
+    assert called.pop("_PyEval_EvalFrameDefault") > 0 and list(called.values()) == [200]
     assert recorded.count(r"ask( \([^;]*)?;.*getppid") > 0
 
 
@@ -251,12 +260,15 @@ def test_too_many_matches_are_refused_before_the_command_runs(folder):
 
 
 def test_no_match_is_explained(folder):
-    assert "found no native function" in record(folder, "bpf", "--calls", "no_such_name", "true").stderr
+    assert "found no native function" in record(folder, "bpf", "--calls", "no_such_name",
+                                                "true").stderr
 
 
 def test_refusals(folder):
-    assert "only with the bpf sampler" in unspool("--calls", "f", "--sampler", "perf", "true", status=125).stderr
+    assert "only with the bpf sampler" in unspool("--calls", "f", "--sampler", "perf", "true",
+                                                  status=125).stderr
     assert "regular expression" in unspool("--calls", "(", "true", status=125).stderr
-    ran = subprocess.run([public_unspool(), "--calls", "f", "true"], cwd=folder, capture_output=True,
+    ran = subprocess.run([public_unspool(), "--calls", "f", "true"], cwd=folder,
+                         capture_output=True,
                          text=True, **as_user(folder))
     assert ran.returncode == 125 and "--calls cannot place its BPF probes: it needs root" in ran.stderr
