@@ -67,7 +67,9 @@ void SignalRelay::Run() {
       const bool asks_to_end = number == SIGINT || number == SIGTERM || number == SIGHUP;
       if (!has_it && asks_to_end && before_ending_) before_ending_();
       if (!has_it) command_->Signal(number);
-      if (number == SIGTSTP) Suspend();
+      if (number != SIGTSTP) continue;
+      Suspend();
+      if (!has_it) command_->Signal(SIGCONT);  // Whoever stopped us alone has continued us alone.
     } else if (number == SIGTSTP && !is_tracing_) {
       Suspend();
     } else if (number != SIGUSR1 && number != SIGUSR2) {

@@ -61,6 +61,22 @@ CodeRegion Binaries::Resolve(const Mapping& mapping, const MappingOwner& owner) 
   return region;
 }
 
+bool Binaries::PinsAny(const std::set<BinaryId>& mapped) const {
+  struct stat system {};
+  stat("/usr", &system);
+  for (const BinaryId id : binaries_.ids()) {
+    const ModuleFile& held = binaries_[id].file;
+    if (held.elf == nullptr || held.elf->file() == nullptr || mapped.contains(id)) continue;
+    struct stat now {};
+    const struct stat& opened = held.elf->file()->info();
+    if (opened.st_dev != system.st_dev || stat(held.path.c_str(), &now) != 0 ||
+        now.st_ino != opened.st_ino) {
+      return true;
+    }
+  }
+  return false;
+}
+
 BinaryId Binaries::FindOrOpen(const Mapping& mapping, const MappingOwner& owner) {
   const auto key = std::tuple(mapping.path, mapping.build_id, mapping.device, mapping.inode);
   const auto is_usable = [&](BinaryId id) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -38,6 +39,8 @@ class Binaries {
   CodeRegion Resolve(const Mapping& mapping, const MappingOwner& owner);
 
   const Binary& operator[](BinaryId id) const { return binaries_[id]; }
+  // Whether a file that is not in `mapped` is deleted, or is on another file system than /usr.
+  bool PinsAny(const std::set<BinaryId>& mapped) const;
 
  private:
   BinaryId FindOrOpen(const Mapping& mapping, const MappingOwner& owner);

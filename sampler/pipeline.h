@@ -36,6 +36,9 @@ class Pipeline {
   // Whether a sample since the last call had us read from its process, or will have the next.
   bool TakeHurry() { return std::exchange(is_hurried_, false); }
 
+  // Whether we alone keep a deleted file on the disk, or a file system from being unmounted.
+  bool PinsAbandonedFile() const { return binaries_.PinsAny(processes_.ListMapped()); }
+
   // In clock periods. Any thread may ask.
   int64_t sample_count() const { return sample_count_; }
   // Those with a step that rests on reading instructions, for want of unwind tables.

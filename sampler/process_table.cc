@@ -201,6 +201,15 @@ bool ProcessTable::HasEnded(pid_t pid) const {
   return found != processes_.end() && found->second.ended.has_value();
 }
 
+std::set<BinaryId> ProcessTable::ListMapped() const {
+  std::set<BinaryId> mapped;
+  for (const auto& [pid, process] : processes_) {
+    if (process.ended) continue;
+    for (const auto& [end, region] : process.code.regions_by_end()) mapped.insert(region.binary);
+  }
+  return mapped;
+}
+
 void ProcessTable::ForgetEnded(Time now) {
   absl::erase_if(processes_, [&](auto& entry) {
     KnownProcess& process = entry.second;

@@ -81,6 +81,9 @@ class ProcessTable {
   bool TryReload(KnownProcess& process, const Event& event);
 
   bool HasEnded(pid_t pid) const;
+  // The binaries of the processes that live.
+  std::set<BinaryId> ListMapped() const;
+
   // An ended process is kept a while, since its last samples can come after its exit.
   void ForgetEnded(Time now);
 

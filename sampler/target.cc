@@ -45,8 +45,7 @@ bool Target::Requires(pid_t pid) const {
 }
 
 std::vector<pid_t> Target::ListProcesses() const {
-  if (kind == Kind::kCommand) return pids;
-  if (kind == Kind::kProcesses) return WithDescendants(pids);
+  if (kind == Kind::kCommand || kind == Kind::kProcesses) return WithDescendants(pids);
   std::vector<pid_t> found = kind == Kind::kCgroup ? CgroupMembers(cgroup) : ListAllProcesses();
   // A member outside our PID namespace is listed as 0.
   std::erase_if(found, [self = getpid()](pid_t pid) { return pid == 0 || pid == self; });

@@ -31,6 +31,7 @@ class AddressSpace {
 
   // Null if there is no code there. The pointer holds until the next Map or Unmap.
   const CodeRegion* Find(VirtualAddress address) const;
+  const std::map<VirtualAddress, CodeRegion>& regions_by_end() const { return regions_by_end_; }
 
  private:
   std::map<VirtualAddress, CodeRegion> regions_by_end_;

@@ -99,7 +99,7 @@ bool Agent::IsSegmentOver(Time now) const {
   const Duration age = now - segment_->start();
   return age >= kFlushInterval &&
          (age >= longest || segment_->bytes() >= options_.retention.bytes / kFewestSegments ||
-          (segment_->is_bulky() && age >= longest / 20));
+          (age >= longest / 10 && age / kFlushInterval % 10 == 0 && segment_->is_bulky()));
 }
 
 void Agent::EndSegment(Time now) {
@@ -124,11 +124,17 @@ void Agent::NoteWriting(const absl::Status& status, Time now) {
   }
   if (!failing_since_) {
     options_.report(std::string(status.message()) +
-                    "; samples are dropped until there is room: free some, or lower --max-size");
+                    (absl::IsNotFound(status) ? "; making the store anew"
+                                              : "; samples are dropped until it can be written: "
+                                                "free some room, or lower --max-size"));
     failing_since_ = now;
   }
   segment_.reset();
   next_attempt_ = now + kRetryInterval;
+  if (!absl::IsNotFound(status)) return;
+  // It fails, as it should, if the store is still there under our lock.
+  if (auto reopened = StoreWriter::Open(options_.store); reopened.ok())
+    store_ = *std::move(reopened);
 }
 
 }  // namespace unspool

@@ -47,7 +47,7 @@ class Agent {
   void NoteWriting(const absl::Status& status, Time now);
 
   const AgentOptions options_;
-  const StoreWriter store_;
+  StoreWriter store_;
   const std::unique_ptr<EventFeed> feed_;
   const std::unique_ptr<Pusher> pusher_;  // May be null.
   // The thread's own, once it runs.

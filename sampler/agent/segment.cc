@@ -1,6 +1,7 @@
 #include "sampler/agent/segment.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <utility>
 
@@ -31,7 +32,7 @@ bool Segment::is_bulky() const {
   constexpr size_t kMostModules = 400;  // Each holds descriptors, and its symbols.
   return profile_.stacks.size() + 4 * profile_.frames.size() + 10 * profile_.threads.size() >
              kMostRows ||
-         profile_.modules.size() > kMostModules;
+         profile_.modules.size() > kMostModules || pipeline_.PinsAbandonedFile();
 }
 
 void Segment::Process(const std::vector<Event>& events) {
@@ -43,7 +44,10 @@ absl::Status Segment::Write(std::string_view bytes) {
   if (!fd_.valid())
     fd_ = UniqueFd(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!fd_.valid()) return ErrnoError("cannot create " + path_);
-  const absl::Status status = WriteAll(fd_.get(), bytes, path_);
+  struct stat info {};
+  if (fstat(fd_.get(), &info) == 0 && info.st_nlink == 0)
+    return absl::NotFoundError(path_ + " was removed");
+  absl::Status status = WriteAll(fd_.get(), bytes, path_);
   if (status.ok()) bytes_ += bytes.size();
   if (bytes_ == 0) unlink(path_.c_str());
   return status;
@@ -55,7 +59,7 @@ absl::Status Segment::WriteSamples(Time now) {
   profile_.origin.lost = {lost.ring_full - lost_before_.ring_full,
                           lost.queue_full - lost_before_.queue_full,
                           lost.unreadable - lost_before_.unreadable + pipeline_.outdated_count()};
-  const absl::Status status = writer_.Append(profile_);
+  absl::Status status = writer_.Append(profile_);
   profile_.samples.Clear();
   pipeline_.ForgetEnded(now);
   return status;

@@ -20,7 +20,8 @@ class Segment {
 
   Time start() const { return start_; }
   uint64_t bytes() const { return bytes_; }
-  // Whether its tables have outgrown the memory that we allow ourselves.
+  // Whether its tables have outgrown the memory that we allow ourselves, or it holds files that
+  // others may want gone.
   bool is_bulky() const;
   const std::vector<std::string>& notices() const { return profile_.origin.notices; }
 

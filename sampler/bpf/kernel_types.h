@@ -42,7 +42,13 @@ struct thread_struct {
   unsigned long fsbase;
 };
 
+struct super_block {
+  __u32 s_dev;
+};
+
 struct inode {
+  struct super_block* i_sb;
+  __u32 i_generation;
   unsigned short i_mode;
   unsigned long i_ino;
 };

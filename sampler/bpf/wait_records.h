@@ -22,7 +22,8 @@ struct bpf_wait {
   __u64 runnable_ns;
   __u64 read_bytes;
   __u64 written_bytes;
-  __u64 inode;  // Of the descriptor in the call's first argument, as is the mode; 0 if none.
+  __u64 inode;    // Of the descriptor in the call's first argument, as is the mode; 0 if none.
+  __u64 version;  // Its device and generation.
   __u32 mode;
   __u32 is_uninterruptible;
 };

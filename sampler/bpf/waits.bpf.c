@@ -178,6 +178,8 @@ static __always_inline void describe_file(struct task_struct* task, __u32 fd,
   if (fd >= BPF_CORE_READ(table, max_fds)) return;
   bpf_probe_read_kernel(&file, sizeof file, BPF_CORE_READ(table, fd) + fd);
   wait->inode = BPF_CORE_READ(file, f_inode, i_ino);
+  wait->version = (__u64)BPF_CORE_READ(file, f_inode, i_sb, s_dev) << 32 |
+                  BPF_CORE_READ(file, f_inode, i_generation);
   wait->mode = BPF_CORE_READ(file, f_inode, i_mode);
 }
 

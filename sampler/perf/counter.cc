@@ -50,6 +50,11 @@ absl::StatusOr<Counter> Counter::Find(std::string_view name) {
       absl::StrFormat("unknown event '%s'; choose from %sor a raw one as r00c0", name, known));
 }
 
+bool Counter::happens_in_kernel() const {
+  return !is_hardware() &&
+         (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
 bool Counter::is_hardware() const { return type != PERF_TYPE_SOFTWARE; }
 
 std::string_view Counter::unit() const {

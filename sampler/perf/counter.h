@@ -16,6 +16,7 @@ struct Counter {
   static absl::StatusOr<Counter> Find(std::string_view name);
 
   bool is_hardware() const;
+  bool happens_in_kernel() const;
   std::string_view unit() const;
 
   std::string name;

@@ -32,6 +32,10 @@ absl::StatusOr<std::unique_ptr<PerfEventSet>> PerfEventSet::Open(const SamplingP
   std::unique_ptr<PerfEventSet> set(new PerfEventSet(plan, bpf_program));
   RETURN_IF_ERROR(set->CreateRings());
   RETURN_IF_ERROR(set->CoverTarget());
+  if (!set->sees_kernel_ && plan.extra_counter && plan.extra_counter->happens_in_kernel()) {
+    return absl::PermissionDeniedError(
+        plan.extra_counter->name + " happen in the kernel, which takes root to see; run with sudo");
+  }
   return set;
 }
 

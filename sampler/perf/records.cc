@@ -134,6 +134,10 @@ std::optional<PerfRecord> ParsePerfRecord(ByteSpan bytes) {
       event.what = SwitchEvent{!is_leaving ? kCpu : is_preempted ? kQueue : kSleep};
       break;
     }
+    case PERF_RECORD_THROTTLE:
+      event.what = NoticeEvent{
+          "the kernel throttled the sampling, so some time is missing; a lower -F avoids it"};
+      break;
     case PERF_RECORD_LOST:
       reader.Skip(sizeof id.source);
       record.lost = reader.Read<uint64_t>();

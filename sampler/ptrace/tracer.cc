@@ -45,7 +45,12 @@ void UndoWakeup(pid_t tid) {
 
 Tracer::~Tracer() {
   const Time deadline = Clock::now() + std::chrono::milliseconds(200);
-  while (awaits_stops() && Clock::now() < deadline) {
+  while (Clock::now() < deadline) {
+    for (auto& [tid, thread] : threads_) {
+      thread.writes.GiveUp();
+      if (thread.writes.is_finishing() && !thread.is_awaited) AskToStop(tid, thread);
+    }
+    if (!awaits_stops()) break;
     HandleAwaitedStops();
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
@@ -167,9 +172,19 @@ void Tracer::RequestSamples(Time now) {
       thread.meter.Poll(now);
     if (plan_.wall && !traces_python_alone()) ReportSwitches(tid, thread, now);
     if (!thread.meter.IsLively(now) || now < thread.rested_at || !thread.meter.IsDue(now)) continue;
-    thread.is_awaited = ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0;
-    awaited_stops_ += thread.is_awaited ? 1 : 0;
+    if (!thread.writes.is_in_write()) AskToStop(tid, thread);
   }
+}
+
+void Tracer::AskToStop(pid_t tid, Thread& thread) {
+  thread.is_awaited = ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0;
+  awaited_stops_ += thread.is_awaited ? 1 : 0;
+}
+
+void Tracer::Resume(pid_t tid, const Thread* thread, int signal) {
+  const bool stops_at_calls =
+      thread != nullptr && (thread->call_stops_left > 0 || thread->writes.wants_call_stops());
+  ptrace(stops_at_calls ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0, signal);
 }
 
 void Tracer::ReportSwitches(pid_t tid, Thread& thread, Time now) {
@@ -223,22 +238,26 @@ void Tracer::Handle(const siginfo_t& news) {
   awaited_stops_ -= was_awaited ? 1 : 0;
 
   if (signal == kSystemCallStop) {
-    const bool is_over = thread == nullptr || --thread->call_stops_left <= 0;
-    ptrace(is_over ? PTRACE_CONT : PTRACE_SYSCALL, tid, 0, 0);
-    return;
+    if (thread == nullptr) return Resume(tid, thread);
+    thread->call_stops_left = std::max(thread->call_stops_left - 1, 0);
+    // The time in a write that we did not stop goes to its caller.
+    return thread->writes.OnCallStop(tid) ? Sample(tid, *thread) : Resume(tid, thread);
   }
   if (thread != nullptr) thread->call_stops_left = 0;
+  if (thread != nullptr && (event != PTRACE_EVENT_STOP || IsStopSignal(signal))) {
+    thread->writes.LeaveShort(tid);
+  }
   if (event == 0) {
     // A signal that the thread ignores wakes it only because it is traced.
     if (!IsStopSignal(signal)) UndoWakeup(tid);
-    ptrace(PTRACE_CONT, tid, 0, signal);
+    Resume(tid, thread, signal);
   } else if (event == PTRACE_EVENT_STOP && IsStopSignal(signal)) {
     ptrace(PTRACE_LISTEN, tid, 0, 0);  // Job control: it stays stopped until SIGCONT.
   } else if (event == PTRACE_EVENT_STOP && was_awaited) {
     Sample(tid, *thread);
   } else {
     if (event == PTRACE_EVENT_STOP) UndoWakeup(tid);
-    ptrace(PTRACE_CONT, tid, 0, 0);
+    Resume(tid, thread);
   }
 }
 
@@ -259,7 +278,10 @@ void Tracer::HandleExit(pid_t tid) {
 }
 
 void Tracer::HandleExec(pid_t pid) {
-  // Whichever thread called exec now has the first thread's ID.
+  // Whichever thread called exec now has the first thread's ID. If that is new to it, the kernel
+  // takes no request for it until this stop has been collected, and not merely peeked at.
+  siginfo_t collected{};
+  waitid(P_PID, pid, &collected, WSTOPPED | WNOHANG | __WALL);
   unsigned long former_tid = 0;
   ptrace(PTRACE_GETEVENTMSG, pid, 0, &former_tid);
   Forget(static_cast<pid_t>(former_tid), {.is_exec = true});
@@ -291,7 +313,8 @@ void Tracer::Sample(pid_t tid, Thread& thread) {
     python_walker_.Walk(*process.python(), tid, registers.fs_base, thread.python);
   }
   const Duration copying = OwnCpuTime() - spent_before;
-  ptrace(thread.call_stops_left > 0 ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0, 0);
+  thread.writes.FinishIfShortened(tid, registers);
+  Resume(tid, &thread);
   if (periods == 0) return;
   if (process.python()) sample.runtime_capture = python_walker_.Finish(thread.python);
 

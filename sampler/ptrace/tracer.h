@@ -13,6 +13,7 @@
 #include "sampler/ptrace/thread_meter.h"
 #include "sampler/ptrace/traced_process.h"
 #include "sampler/ptrace/traced_spans.h"
+#include "sampler/ptrace/x86_64_write_guard.h"
 
 namespace unspool {
 
@@ -56,6 +57,7 @@ class Tracer {
     bool is_sampleable = true;  // Not while it is the command, before its exec.
     PythonWalker::Memo python;
     SwitchWatch switches;
+    WriteGuard writes;
   };
 
   bool traces_python_alone() const { return python_spans_ != nullptr; }
@@ -67,6 +69,9 @@ class Tracer {
   void Forget(pid_t tid, ExitEvent exit = {});
   void HandleAwaitedStops();
   void Handle(const siginfo_t& news);
+  void AskToStop(pid_t tid, Thread& thread);
+  // `thread` may be null.
+  static void Resume(pid_t tid, const Thread* thread, int signal = 0);
   void HandleExit(pid_t tid);
   void HandleExec(pid_t pid);
   void LetGo(pid_t pid, pid_t tid);

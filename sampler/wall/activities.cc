@@ -131,7 +131,14 @@ Activity Activities::OnDescriptor(pid_t tid, uint64_t fd, std::optional<OpenFile
   }
   const bool is_stored = S_ISREG(file->mode) || S_ISDIR(file->mode) || S_ISBLK(file->mode);
   const bool is_still_open = current && current->inode == file->inode;
-  return {is_stored ? ThreadState::kDisk : ThreadState::kWait, is_still_open ? ReadPath(link) : ""};
+  std::string path = is_still_open ? ReadPath(link) : "";
+  if (is_stored && file->version != 0) {
+    constexpr size_t kMostPaths = 20'000;
+    if (paths_.size() > kMostPaths) paths_.clear();
+    std::string& known = paths_[{file->inode, file->version}];
+    path = path.empty() ? known : known = path;
+  }
+  return {is_stored ? ThreadState::kDisk : ThreadState::kWait, std::move(path)};
 }
 
 Activity Activities::OnAnyOf(pid_t tid, const std::vector<int>& fds) {

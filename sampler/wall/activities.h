@@ -15,6 +15,7 @@ namespace unspool {
 struct OpenFile {
   mode_t mode = 0;
   ino_t inode = 0;
+  uint64_t version = 0;  // With the inode, it tells a file from every other. 0 if unknown.
 };
 
 struct SystemCall {
@@ -38,6 +39,7 @@ class Activities {
   Activity OnAnyOf(pid_t tid, const std::vector<int>& fds);
 
   SocketPeers peers_;
+  absl::flat_hash_map<std::pair<ino_t, uint64_t>, std::string> paths_;  // For files closed since.
 };
 
 }  // namespace unspool

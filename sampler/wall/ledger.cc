@@ -43,6 +43,16 @@ Ledger::Thread* Ledger::Find(const Event& event) {
 
 void Ledger::Apply(Event event) {
   auto& what = event.what;
+  if (std::holds_alternative<ExecEvent>(what) && exits_.contains(event.tid)) {
+    // Another thread called exec, and goes on under the first one's ID with no exit of its own.
+    absl::erase_if(threads_, [&](auto& entry) {
+      if (entry.second.pid != event.pid) return false;
+      now_ = std::max(event.time, entry.second.last_seen);
+      CloseThread(entry.second);
+      exits_[entry.first] = now_;
+      return true;
+    });
+  }
   // The others can be told by one thread of another, and say nothing of either's state.
   const bool is_about_state =
       !std::holds_alternative<Mapping>(what) && !std::holds_alternative<RenameEvent>(what);

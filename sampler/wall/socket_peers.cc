@@ -1,6 +1,9 @@
 #include "sampler/wall/socket_peers.h"
 
 #include <arpa/inet.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
 #include <sys/xattr.h>
 
 #include <algorithm>
@@ -47,6 +50,32 @@ std::string FindTableName(pid_t tid, int fd) {
   return name.starts_with("tcp") || name.starts_with("udp") ? name : "";
 }
 
+// /proc shows a Unix socket's path on the server's side only. 0 outside our network namespace.
+ino_t FindUnixPeer(ino_t inode) {
+  const struct {
+    nlmsghdr header;
+    unix_diag_req body;
+  } request = {{.nlmsg_len = sizeof request,
+                .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+                .nlmsg_flags = NLM_F_REQUEST},
+               {.sdiag_family = AF_UNIX,
+                .udiag_ino = static_cast<uint32_t>(inode),
+                .udiag_show = UDIAG_SHOW_PEER,
+                .udiag_cookie = {~0u, ~0u}}};
+  struct {
+    nlmsghdr header;
+    unix_diag_msg body;
+    nlattr attribute;
+    uint32_t peer;
+  } reply{};
+  const UniqueFd kernel(
+      socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG));
+  const bool is_answered = send(kernel.get(), &request, sizeof request, 0) > 0 &&
+                           recv(kernel.get(), &reply, sizeof reply, 0) > 0 &&
+                           reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY;
+  return is_answered && reply.attribute.nla_type == UNIX_DIAG_PEER ? reply.peer : 0;
+}
+
 }  // namespace
 
 void ParseSocketTable(std::string_view text, absl::flat_hash_map<ino_t, std::string>& peers) {
@@ -59,10 +88,9 @@ void ParseSocketTable(std::string_view text, absl::flat_hash_map<ino_t, std::str
     ino_t inode = 0;
     if (fields.size() <= column || !absl::SimpleAtoi(fields[column], &inode) || inode == 0)
       continue;
+    if (is_unix && fields.size() == column + 1) continue;  // A client's, which Find() follows up.
     if (is_unix) {
-      peers[inode] = fields.size() > column + 1
-                         ? std::string(fields[column + 1].begin(), line.end())
-                         : std::string();
+      peers[inode] = std::string(fields[column + 1].begin(), line.end());
     } else if (ToStd(fields[2]).ends_with(":0000")) {
       peers[inode] = "listening on " + DescribeEndpoint(fields[1]);
     } else {
@@ -81,6 +109,10 @@ std::string SocketPeers::Find(pid_t tid, int fd, ino_t inode) {
   if (peers_.size() > kMostKept) peers_.clear();
   if (const std::string table = FindTableName(tid, fd); !table.empty()) {
     ParseSocketTable(ReadFile(ProcessPath(tid, "net/" + table)).value_or(""), peers_);
+    if (table == "unix" && peers_[inode].empty()) {
+      std::string server = peers_[FindUnixPeer(inode)];
+      peers_[inode] = std::move(server);
+    }
   }
   rested_at_ = std::max(rested_at_, start - kBurst) + kBudgetDivisor * (Clock::now() - start);
   return peers_[inode];

@@ -143,6 +143,15 @@ def test_waits_keep_their_stacks_from_one_segment_to_the_next(folder):
     assert wall["total"] / 1e9 == pytest.approx(3 * 3.8, rel=0.1)
 
 
+def test_a_store_that_is_removed_is_made_anew(folder):
+    with burner(folder) as target, agent(folder, "-p", target.pid) as process:
+        wait_until(lambda: segments(folder))
+        shutil.rmtree(folder / "store")
+        wait_until(lambda: segments(folder) and cpu(folder) > 0)
+        stop(process)
+        assert "was removed" in process.stderr.read()
+
+
 def test_a_folder_that_is_no_store_is_explained(folder):
     assert "is not a store" in unspool("top", folder, status=2).stderr
     assert "500M" in unspool("agent", "--store", folder, "--max-size", "5 apples", status=2).stderr

@@ -2,10 +2,12 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from support.recording import Recorded, as_user, needs_root, program, public_unspool, require
+from support.recording import (Recorded, as_user, needs_root, program, public_unspool, recorder,
+                               require)
 
 
 def run_denied(folder, calls, *arguments, **options):
@@ -57,3 +59,10 @@ def test_the_capabilities_that_doctor_names_are_enough(folder):
     ], cwd=folder, capture_output=True, text=True)
     assert "(bpf sampler" in ran.stderr
     Recorded(folder / "out.spool").assert_all("hot", ";_start;.*;main;outer;hot")
+
+
+def test_an_event_of_the_kernel_is_refused_where_that_is_not_seen(folder):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) < 2:
+        pytest.skip("any user sees the kernel here")
+    with recorder(folder, "perf", "-e", "context-switches", "true") as process:
+        assert process.wait(60) == 125 and "takes root" in process.stderr.read()

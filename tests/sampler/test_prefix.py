@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import resource
+import select
 import signal
 import subprocess
 import time
@@ -12,7 +13,7 @@ import pytest
 
 from support.harness import UNSPOOL, unspool
 from support.recording import (NOBODY, Recorded, each_sampler, identity_for, needs_root, program,
-                               public_unspool, record, recorder, running, wait_for_cpu,
+                               public_unspool, record, recorder, running, stat_fields, wait_for_cpu,
                                wait_for_start, wait_until)
 
 
@@ -189,3 +190,22 @@ def test_under_sudo_the_invoking_user_runs_the_command_and_owns_the_outputs(fold
     assert ("0" in ran.stdout.split()) == (user == 0)
     assert {(path.stat().st_uid, path.stat().st_gid)
             for path in folder.iterdir()} == {(NOBODY, ) * 2}
+
+
+def test_a_command_that_was_stopped_through_us_is_continued_through_us(folder):
+    with recorder(folder, "perf", "sh", "-c", "echo $$; read line", process_group=0) as process:
+        pid = int(process.stdout.readline())
+        process.send_signal(signal.SIGTSTP)
+        wait_until(lambda: stat_fields(pid)[0] == stat_fields(process.pid)[0] == "T")
+        process.send_signal(signal.SIGCONT)
+        process.communicate("\n", timeout=30)
+        assert process.returncode == 0
+
+
+def test_an_inherited_pipe_closes_when_the_command_closes_it(folder):
+    reader, writer = os.pipe()
+    script = f"exec {writer}>&-; read line"
+    with recorder(folder, "perf", "bash", "-c", script, pass_fds=[writer]) as process:
+        os.close(writer)
+        assert select.select([reader], [], [], 30)[0] and process.poll() is None
+    os.close(reader)

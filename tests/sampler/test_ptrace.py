@@ -3,10 +3,20 @@
 import os
 import random
 import signal
+import subprocess
 import time
 
-from support.recording import (Recorded, program, record, recorder, stat_fields, wait_for_cpu,
-                               wait_until)
+import pytest
+
+from support.recording import (Recorded, identity_for, program, public_unspool, record, recorder,
+                               stat_fields, wait_for_cpu, wait_until)
+
+
+def run_python(folder, sampler, script):
+    """Without root, `auto` traces Python too."""
+    command = [public_unspool(), "--sampler", sampler, "/usr/bin/python3", "-c", script]
+    return subprocess.run(command, cwd=folder, capture_output=True, timeout=40,
+                          **identity_for("ptrace", folder))
 
 
 def test_system_calls_and_signals_are_undisturbed(folder):
@@ -56,3 +66,32 @@ def test_the_target_finishes_undisturbed_whenever_we_are_killed(folder):
             time.sleep(moments.uniform(0, 0.2))
             process.kill()
             assert process.stdout.read() == "undisturbed\n"
+
+
+@pytest.mark.parametrize("sampler", ["ptrace", "auto"])
+def test_an_exec_by_a_later_thread_goes_through(folder, sampler):
+    script = ("import os, threading, time\n"
+              "threading.Timer(0.3, os.execv, ['/bin/echo', ['echo', 'through']]).start()\n"
+              "time.sleep(60)")
+    ran = run_python(folder, sampler, script)
+    assert (ran.returncode, ran.stdout) == (0, b"through\n")
+
+
+@pytest.mark.parametrize("sampler", ["ptrace", "auto"])
+def test_large_writes_are_whole(folder, sampler):
+    script = ("import os, random, time\n"
+              "time.sleep(0.2); data = random.Random(1).randbytes(4 << 20)\n"
+              "for _ in range(20): assert os.write(1, data) == len(data); sum(range(20000))")
+    ran = run_python(folder, sampler, script)
+    assert ran.returncode == 0, ran.stderr
+    assert ran.stdout == random.Random(1).randbytes(4 << 20) * 20
+
+
+def test_a_write_that_outlasts_the_recording_tells_its_true_count(folder):
+    script = "import os, sys; print(os.write(1, bytes(64 << 20)), file=sys.stderr)"
+    with recorder(folder, "ptrace", "-qd", "0.5s", "/usr/bin/python3", "-c", script) as process:
+        received = 0
+        while part := os.read(process.stdout.fileno(), 1 << 16):
+            received += len(part)
+            time.sleep(0.001)
+        assert int(process.stderr.read()) == received

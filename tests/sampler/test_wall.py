@@ -157,3 +157,27 @@ def test_time_without_a_cpu_is_runnable(folder, sampler):
     running_time = seconds(recorded, "--process", "burner", "--state", "running")
     assert running_time == pytest.approx(0.9, rel=0.25)
     assert seconds(recorded, "--process", "burner", "--state", "runnable") > 1.3 * running_time
+
+
+@each_sampler
+def test_a_child_from_before_the_delay_is_covered(folder, sampler):
+    recorded = record(folder, sampler, "--wall", "--delay", "0.3s", "sh", "-c", "sleep 1.3; true")
+    assert seconds(recorded, "--process", "^sleep$", "--state", "wait") > 0.5
+
+
+def test_a_unix_client_is_labelled_with_the_servers_path(folder):
+    script = ("import socket as s\n"
+              "server = s.socket(s.AF_UNIX); server.bind('db.sock'); server.listen()\n"
+              "client = s.socket(s.AF_UNIX); client.connect('db.sock'); kept = server.accept()\n"
+              "import select; select.select([client], [], [], 0.5)")
+    recorded = record(folder, "perf", "--wall", "/usr/bin/python3", "-c", script)
+    assert seconds(recorded, "--state", "net", "--label", "peer=db.sock") > 0.4
+
+
+def test_an_exec_by_a_later_thread_adds_no_time(folder):
+    script = ("import os, threading, time\n"
+              "threading.Timer(0.3, os.execv, ['/bin/sleep', ['sleep', '1']]).start()\n"
+              "time.sleep(60)")
+    recorded = record(folder, "bpf", "--wall", "/usr/bin/python3", "-c", script)
+    unsampled = seconds(recorded, "--state", "running", "--focus", "not sampled")
+    assert unsampled < 0.1 and seconds(recorded, "--process", "^sleep$") > 0.95

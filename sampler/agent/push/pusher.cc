@@ -76,7 +76,7 @@ void Pusher::Run() {
   while (const std::optional<int64_t> end = AwaitWindow()) {
     if (!SendWindow(*end))
       return report_("some profiles are not pushed yet; the next run sends them");
-    WritePlace(store_, sent_until_ = *end);
+    WritePlace(store_, sent_until_ = std::max(sent_until_, *end));
   }
 }
 
@@ -100,8 +100,17 @@ bool Pusher::SendWindow(int64_t end_unix_ns) {
     ReportOnce("cannot push: " + std::string(window.status().message()));
     return true;
   }
+  if (window->profile.origin.duration_ns == 0) SkipGap(end_unix_ns);
   return std::ranges::all_of(PrepareUploads(std::move(window->profile), options_.sends_commands),
                              [&](const Upload& upload) { return Send(upload); });
+}
+
+void Pusher::SkipGap(int64_t unix_ns) {
+  for (const StoredSegment& segment : ListSegments(store_).value_or(std::vector<StoredSegment>())) {
+    if (segment.start_unix_ns < unix_ns) continue;
+    sent_until_ = segment.start_unix_ns;
+    return;
+  }
 }
 
 bool Pusher::Send(const Upload& upload) {
@@ -117,7 +126,9 @@ bool Pusher::Send(const Upload& upload) {
     const std::string problem = reply.ok()
                                     ? absl::StrFormat("HTTP %d: %s", reply->status, reply->text)
                                     : std::string(reply.status().message());
-    if (reply.ok() && IsRefusal(reply->status)) {
+    // A profile that makes the server fail every time must not hold up the rest.
+    if (reply.ok() &&
+        (IsRefusal(reply->status) || (reply->status == 500 && backoff == kLongestBackoff))) {
       ReportOnce("the server refused a profile, which stays in the store: " + problem);
       return true;
     }

@@ -34,6 +34,8 @@ class Pusher {
   bool SendWindow(int64_t end_unix_ns);
   bool Send(const Upload& upload);
   bool Pause(Duration duration);
+  // No agent ran just before this time, so none did until the next segment.
+  void SkipGap(int64_t unix_ns);
   bool IsTooOld(int64_t unix_ns) const;
   void ReportOnce(const std::string& problem);
 

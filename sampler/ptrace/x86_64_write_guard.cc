@@ -1,0 +1,92 @@
+#include "sampler/ptrace/x86_64_write_guard.h"
+
+#include <fcntl.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <utility>
+
+#include "base/file.h"
+#include "sampler/procfs.h"
+
+namespace unspool {
+namespace {
+
+constexpr std::chrono::seconds kWatchTime(2);
+
+bool IsLargeWrite(const user_regs_struct& registers) {
+  constexpr uint64_t kLongModeSegment = 0x33;
+  const bool is_waiting_send =
+      registers.orig_rax == SYS_sendto && (registers.r10 & MSG_DONTWAIT) == 0;
+  return registers.cs == kLongModeSegment && registers.rdx > PIPE_BUF &&
+         (registers.orig_rax == SYS_write || is_waiting_send);
+}
+
+// A pipe, socket or terminal that takes all it is given, unless a signal comes.
+bool IsBlockingStream(pid_t tid, uint64_t fd) {
+  const std::string number = std::to_string(static_cast<int>(fd));
+  struct statx info {};
+  if (statx(AT_FDCWD, ProcessPath(tid, "fd/" + number).c_str(), AT_STATX_DONT_SYNC, STATX_TYPE,
+            &info) != 0 ||
+      S_ISREG(info.stx_mode) || S_ISBLK(info.stx_mode)) {
+    return false;
+  }
+  const std::string text = ReadFile(ProcessPath(tid, "fdinfo/" + number)).value_or("");
+  const size_t flags = text.find("flags:");
+  return flags != std::string::npos &&
+         (std::strtol(&text[flags + sizeof "flags:"], nullptr, 8) & O_NONBLOCK) == 0;
+}
+
+}  // namespace
+
+void WriteGuard::FinishIfShortened(pid_t tid, const user_regs_struct& registers) {
+  if (has_given_up_) return LeaveShort(tid);
+  const uint64_t written = registers.rax;  // An error is a huge number here.
+  if (shortened_ || !IsLargeWrite(registers) || written == 0 || written >= registers.rdx ||
+      !IsBlockingStream(tid, registers.rdi)) {
+    return;
+  }
+  constexpr uint64_t kCallInstructionBytes = 2;
+  user_regs_struct rest = registers;
+  rest.rip -= kCallInstructionBytes;
+  rest.rax = registers.orig_rax;
+  rest.rsi += written;
+  rest.rdx -= written;
+  if (ptrace(PTRACE_SETREGS, tid, 0, &rest) == 0) shortened_ = registers;
+  watched_until_ = Clock::now() + kWatchTime;
+}
+
+bool WriteGuard::OnCallStop(pid_t tid) {
+  user_regs_struct registers{};
+  if (ptrace(PTRACE_GETREGS, tid, 0, &registers) != 0) return false;
+  const auto result = static_cast<int64_t>(registers.rax);
+  if (!std::exchange(is_in_write_, false)) {
+    const bool is_entry = result == -ENOSYS;
+    is_in_write_ = is_entry && (shortened_ ||
+                                (IsLargeWrite(registers) && IsBlockingStream(tid, registers.rdi)));
+    return false;
+  }
+  watched_until_ = Clock::now() + kWatchTime;
+  if (shortened_) {
+    registers = *std::exchange(shortened_, std::nullopt);
+    if (result > 0) registers.rax += result;
+    ptrace(PTRACE_SETREGS, tid, 0, &registers);
+  }
+  // A stop that we asked for just before the entry can still cut it.
+  constexpr int64_t kRestartAfterSignal = -512;  // ERESTARTSYS
+  if (result > 0 || result == kRestartAfterSignal) FinishIfShortened(tid, registers);
+  return !shortened_;
+}
+
+void WriteGuard::LeaveShort(pid_t tid) {
+  if (shortened_) ptrace(PTRACE_SETREGS, tid, 0, &*shortened_);
+  shortened_.reset();
+  is_in_write_ = false;
+}
+
+}  // namespace unspool
