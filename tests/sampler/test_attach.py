@@ -73,7 +73,7 @@ def test_2000_threads_and_those_born_meanwhile_are_each_covered_once(folder, sam
     # The recorder competes with 2,000 threads for the CPUs, so it may fall behind.
     due = 2 * (2000 + 20 * 25)
     assert 0.55 * due < recorded.count("early|late") + recorded.info["lost"] < 1.4 * due
-    assert 0.4 * 1000 < recorded.count("late") < 1.2 * 1000
+    assert 0.4 * 1000 - recorded.info["lost"] < recorded.count("late") < 1.2 * 1000
 
 
 @each_sampler

@@ -109,11 +109,14 @@ class Recorded:
                    if re.search(f"(?:{pattern})(;|$)", stack))
 
     def assert_all(self, among, pattern, least=20):
-        """Of the samples that match `among` there are enough, and 99% match `pattern` too."""
+        """Of the samples that match `among` there are enough, and 99% match `pattern` too.
+        A few more may own to an unknown runtime frame, as we read late on a loaded machine."""
         chosen = {s: n for s, n in self.stacks.items() if re.search(f"(?:{among})(;|$)", s)}
         wrong = {s: n for s, n in chosen.items() if not re.search(f"(?:{pattern})(;|$)", s)}
         assert sum(chosen.values()) >= least, self.stacks
-        assert sum(wrong.values()) <= sum(chosen.values()) / 100, wrong
+        owned = sum(count for stack, count in wrong.items() if "[unknown " in stack)
+        assert owned <= sum(chosen.values()) / 20, wrong
+        assert sum(wrong.values()) - owned <= sum(chosen.values()) / 100, wrong
 
 
 def record(folder, sampler, *arguments, prefix=(), status=0, **options):

@@ -28,7 +28,8 @@ void CompareWithLibunwind(const std::vector<std::string>& command) {
     ASSERT_EQ(result.end, StackEnd::kWhole) << leaf;
     // Without call frame information libunwind assumes a frame pointer, and so is no oracle.
     const bool is_in_loader = code.Describe(frames.back().address).find("/ld-") != leaf.npos;
-    if (result.guessed || is_in_loader || !oracle.Walk(sample, expected)) continue;
+    const bool is_in_vdso = leaf.starts_with("[vdso]");  // It finds no file for that.
+    if (result.guessed || is_in_loader || is_in_vdso || !oracle.Walk(sample, expected)) continue;
     ++compared;
     ASSERT_EQ(frames.size(), expected.size()) << leaf;
     for (size_t i = 0; i < frames.size(); ++i) {

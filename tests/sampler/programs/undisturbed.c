@@ -27,6 +27,11 @@ static void expect(int holds, const char* what) {
 static void count_signal(int number) { signals_taken += number == SIGRTMIN; }
 
 static void* take_signals(void* nothing) {
+  // If this thread took a SIGCHLD that had woken the other, no tracer could hide the EINTR.
+  sigset_t child;
+  sigemptyset(&child);
+  sigaddset(&child, SIGCHLD);
+  pthread_sigmask(SIG_BLOCK, &child, NULL);
   for (int i = 0; i < kSignals; ++i) {
     pthread_sigqueue(pthread_self(), SIGRTMIN, (union sigval){0});
     SPIN(30000);
