@@ -18,6 +18,9 @@ struct CallSums {
   CallTimes times;
   std::vector<std::pair<int64_t, int64_t>> latencies;  // Each with its number of calls.
   absl::flat_hash_map<GroupId, int64_t> callers;
+  int64_t exclusive = 0;
+  int64_t cut_short = 0;  // Latency under truncated stacks, which may hide an outer call.
+  bool recurses = false;
   int64_t cpu_samples = 0;
   int64_t own_cpu_samples = 0;
 };
@@ -71,6 +74,7 @@ class CallCounter {
     const int64_t latency = Value(latency_, sample);
     sums.cost.timed_calls += calls;
     sums.times.latency += latency;
+    sums.exclusive += Value(exclusive_, sample);
     sums.times.on_cpu += Value(on_cpu_, sample);
     sums.latencies.emplace_back(latency / calls, calls);
     latency_at_[stack] += latency;
@@ -103,6 +107,7 @@ class CallCounter {
       sibling[stack] = std::exchange(first_child[parent], stack);
     }
     Table<GroupId, uint32_t> depths(groups_.size());
+    bool is_truncated = false;
     while (!pending.empty()) {
       const auto [stack, is_leaving] = pending.back();
       pending.pop_back();
@@ -111,11 +116,16 @@ class CallCounter {
         --depths[GroupOf(stack)];
         continue;
       }
+      if (!profile_.stacks[stack].parent.valid()) {
+        is_truncated = groups_.name(GroupOf(stack)) == kTruncatedName;
+      }
       if (sums != sums_.end()) {
         pending.emplace_back(stack, true);
         if (depths[GroupOf(stack)]++ == 0) {
           sums->second.cpu_samples += under[stack];
-          sums->second.times.total += latency_at_[stack];
+          (is_truncated ? sums->second.cut_short : sums->second.times.total) += latency_at_[stack];
+        } else {
+          sums->second.recurses = true;
         }
       }
       for (StackId child = first_child[stack]; child.valid(); child = sibling[child]) {
@@ -145,6 +155,8 @@ class CallCounter {
     if (cost.timed_calls <= 0) return cost;
     std::ranges::sort(sums.latencies);
     CallTimes& times = cost.times.emplace(sums.times);
+    // The outermost of recursive calls may not have been timed.
+    times.total = std::max(times.total + (sums.recurses ? 0 : sums.cut_short), sums.exclusive);
     times.mean = times.latency / cost.timed_calls;
     times.p50 = Percentile(sums, 0.5);
     times.p99 = Percentile(sums, 0.99);
@@ -160,6 +172,7 @@ class CallCounter {
   const FrameGroups groups_;
   const std::optional<TypeId> calls_ = profile_.FindType(kCallsType);
   const std::optional<TypeId> latency_ = profile_.FindType(kCallLatencyType);
+  const std::optional<TypeId> exclusive_ = profile_.FindType(kCallTimeType);
   const std::optional<TypeId> on_cpu_ = profile_.FindType(kCallCpuType);
   const std::optional<TypeId> cpu_samples_ = profile_.FindType("samples");
   absl::flat_hash_map<GroupId, CallSums> sums_;

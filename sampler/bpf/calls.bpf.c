@@ -101,6 +101,8 @@ static __always_inline int is_stack_due(struct thread* thread, struct place* pla
     --pacing->ahead;
     return 0;
   }
+  // Hits matter more than stacks, so a quarter of the ring is kept for them.
+  if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > 3 * wakeup_bytes) return 0;
   thread->credit_ns += (now - thread->credited_at) / COPY_SHARE;
   thread->credited_at = now;
   if (thread->credit_ns > MOST_CREDIT_NS) thread->credit_ns = MOST_CREDIT_NS;

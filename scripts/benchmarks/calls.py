@@ -30,8 +30,9 @@ def measure_probe_cost(bench: Bench) -> None:
         runs = [probe(bench, kibibytes) for _ in range(bench.runs)]
         print_row(kibibytes, *(f"{statistics.median(figures):.2f}" for figures in zip(*runs)))
     print()
-    modes = {"none": [], "one function": ["--calls", "^getppid$"],
-             "about 200": ["--calls", "^_IO_[a-v]"]}
+    modes: dict[str, list[str]] = {
+        "none": [], "one function": ["--calls", "^getppid$"],
+        "about 200": ["--calls", "^_IO_[a-v]"]}
     costs = bench.medians(partial(bench.run, [*bench.record("bpf", *options), "true"], True)
                           for options in modes.values())
     print_header("probes", "`unspool true` (ms)")

@@ -101,8 +101,8 @@ def test_call_time_adds_up_along_stacks(shop):
 
 def test_queries_and_outputs(shop, tmp_path):
     assert counts(shop.path, "--focus", "print_footer") == {"tax_rate": 100}
-    assert next(iter(table(shop.path, "--sort", "total"))) == max(shop.table,
-                                                                  key=lambda n: shop.table[n]["time"])
+    times = [row["time"] for row in table(shop.path, "--sort", "total").values()]
+    assert times == sorted(times, reverse=True)
     middle = f"{shop.info['duration_ns'] * 3 // 4 // MILLISECOND}ms"
     halves = [counts(shop.path, bound, middle)["tax_rate"] for bound in ("--from", "--to")]
     assert sum(halves) == 30100 and min(halves) > 0
@@ -165,6 +165,13 @@ def test_every_thread_from_the_first_call(folder, prefix, flags):
     recorded = record(folder, "bpf", "--calls", "^tax_rate$", *prefix, caller(flags), "threads")
     assert counts(recorded.path) == {"tax_rate": 9000}
     assert "may be missing" not in recorded.stderr
+
+
+def test_the_stacks_of_deep_recursion_crowd_out_no_call(folder):
+    recorded = record(folder, "bpf", "--calls", "^descend$", caller(), "deep")
+    row = table(recorded.path)["descend"]
+    assert (row["calls"], row["timed"]) == (5000, 5000)
+    assert 0 < row["time"] < recorded.info["duration_ns"]
 
 
 def test_a_kernel_without_multi_links(folder):
@@ -271,4 +278,5 @@ def test_refusals(folder):
     ran = subprocess.run([public_unspool(), "--calls", "f", "true"], cwd=folder,
                          capture_output=True,
                          text=True, **as_user(folder))
-    assert ran.returncode == 125 and "--calls cannot place its BPF probes: it needs root" in ran.stderr
+    assert ran.returncode == 125
+    assert "--calls cannot place its BPF probes: it needs root" in ran.stderr

@@ -178,6 +178,12 @@ static void serve() {
   }
 }
 
+KEPT void descend(int depth) {
+  volatile char room[64] = {};
+  if (depth > 0) descend(depth - 1);
+  sink = room[0];
+}
+
 static void forks() {
   for (int i = 0; i < 3; ++i) {
     if (fork() == 0) {
@@ -195,6 +201,7 @@ int main(int, char** arguments) {
   if (!strcmp(mode, "shop")) shop();
   if (!strcmp(mode, "odd")) odd();
   if (!strcmp(mode, "threads")) threads();
+  if (!strcmp(mode, "deep")) descend(4999);
   if (!strcmp(mode, "forks")) forks();
   if (!strcmp(mode, "spawns")) return WEXITSTATUS(system(arguments[2]));
   if (!strcmp(mode, "serve")) serve();

@@ -8,13 +8,13 @@ import (
 
 //go:noinline
 func descend(depth int) int {
-	var room [64]int
-	room[depth%64] = depth
+	var room [8]int
+	room[depth%8] = depth
 	if depth == 0 {
 		runtime.Gosched()
 		return 0
 	}
-	return descend(depth-1) + room[depth%64]
+	return descend(depth-1) + room[depth%8]
 }
 
 func main() {

@@ -1,5 +1,5 @@
 // What the calls of each function cost. It gives the figures of viewer/call_costs.cc.
-import { FRAME_KINDS, type Profile } from '../data/profile';
+import { FRAME_KINDS, type Profile, TRUNCATED } from '../data/profile';
 import type { Analysis } from './analysis';
 import { buildTree, HIDDEN, type Tree } from './tree';
 import { tally, weigh } from './weights';
@@ -87,14 +87,16 @@ export function callCosts(analysis: Analysis): CallCost[] {
   );
   const tree = buildTree([profile], [realKeys], names.text.length);
   const cpu = tally(tree, weigh(tree, 0, column('samples')));
-  const totals = outermost(tree, weigh(tree, 0, latency).self);
+  const exclusive = tally(tree, weigh(tree, 0, column('call_time'))).self;
+  const totals = outermost(tree, weigh(tree, 0, latency).self, names.text.indexOf(TRUNCATED));
   for (const sums of timed) {
     sums.latencies.sort((a, b) => a[0] - b[0]);
     const { key } = sums;
     const share = sums.latency > 0 ? sums.onCpu / sums.latency : undefined;
     const isSampled = share !== undefined && cpu.total[key] >= LEAST_CPU_SAMPLES;
     sums.times = {
-      total: totals[key],
+      // The outermost of recursive calls may not have been timed.
+      total: Math.max(totals[key], exclusive[key]),
       mean: Math.floor(sums.latency / sums.timedCalls),
       p50: percentile(sums, 0.5),
       p99: percentile(sums, 0.99),
@@ -109,17 +111,25 @@ function noSums(key: number): Sums {
   return { key, calls: 0, timedCalls: 0, callers: new Map(), latency: 0, onCpu: 0, latencies: [] };
 }
 
-/** By key, the values of the nodes that have no ancestor with that key. */
-function outermost(tree: Tree, values: Float64Array): Float64Array {
+/**
+ * By key, the values of the nodes that have no ancestor with that key. For a function that
+ * recurses, a truncated stack may hide one.
+ */
+function outermost(tree: Tree, values: Float64Array, truncatedKey: number): Float64Array {
   const sums = new Float64Array(tree.keyCount);
+  const cutShort = new Float64Array(tree.keyCount);
+  const recurses = new Uint8Array(tree.keyCount);
   const countedUntil = new Int32Array(tree.keyCount);
   for (let node = 1; node < tree.size; node++) {
     const key = tree.key[node];
-    if (node < countedUntil[key]) continue;
-    sums[key] += values[node];
+    if (node < countedUntil[key]) {
+      recurses[key] = 1;
+      continue;
+    }
+    (node < countedUntil[truncatedKey] ? cutShort : sums)[key] += values[node];
     countedUntil[key] = tree.end[node];
   }
-  return sums;
+  return sums.map((sum, key) => (recurses[key] ? sum : sum + cutShort[key]));
 }
 
 function percentile({ latencies, timedCalls }: Sums, share: number): number {
