@@ -45,6 +45,11 @@ TEST(HotSpotEncodings, NamesBecomeUtf8OrNothing) {
   EXPECT_EQ(JavaClassName("a/B$$Lambda+0x00007f2c"), "a.B$$Lambda");
 }
 
+TEST(HotSpotCode, CopyingRspToRbpMayComeBeforeOrAfterTheFrameIsMade) {
+  EXPECT_TRUE(HasOnlyRecord(AsBytes("\x48\x8b\xec\x48\x83\xec\x30"), true));
+  EXPECT_FALSE(HasOnlyRecord(AsBytes("\x48\x8b\xec\x48\x83\xc5\x10"), true));
+}
+
 TEST(HotSpotCode, CountsWhatIsPushedOnAFrame) {
   EXPECT_EQ(CountPushedBytes(AsBytes("\x5e\x5e\x74\x10\x5e"), 48), 16);     // pop; pop; je
   EXPECT_EQ(CountPushedBytes(AsBytes("\x56\x5e\x74\x10"), 48), 0);          // push; pop; je

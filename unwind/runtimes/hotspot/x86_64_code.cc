@@ -77,7 +77,13 @@ bool HasOnlyRecord(ByteSpan code, bool is_in_prologue) {
   constexpr std::string_view kLowerRspByByte = "\x48\x83\xec";
   constexpr std::string_view kLowerRspByWord = "\x48\x81\xec";
   if (!is_in_prologue) return AsText(code).starts_with(kPopRbp);
-  return StartsWithAny(AsText(code), {kLoadRbp, kCopyToRbp, kLowerRspByByte, kLowerRspByWord});
+  if (!StartsWithAny(AsText(code), {kLoadRbp, kCopyToRbp})) {
+    return StartsWithAny(AsText(code), {kLowerRspByByte, kLowerRspByWord});
+  }
+  // Where C2 has made the whole frame first, it goes on to raise rbp to the record.
+  constexpr std::string_view kRaiseRbpByByte = "\x48\x83\xc5";
+  constexpr std::string_view kRaiseRbpByWord = "\x48\x81\xc5";
+  return !StartsWithAny(AsText(code).substr(kLoadRbp.size()), {kRaiseRbpByByte, kRaiseRbpByWord});
 }
 
 bool IsAboutToStoreRbp(ByteSpan code) {
