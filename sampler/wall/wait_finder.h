@@ -21,6 +21,8 @@ class WaitFinder {
   explicit WaitFinder(Duration quiet_time) : quiet_time_(quiet_time) {}
 
   void Watch(pid_t pid, pid_t tid, Time heard_at);
+  // The ledger has taken in the wait that was read at that time.
+  void NoteBooked(pid_t tid, Time read_at);
   void Forget(pid_t pid, pid_t tid);
   // These have the process's threads read afresh.
   void WatchAfresh(pid_t pid);
@@ -40,8 +42,10 @@ class WaitFinder {
     Time heard_at;
     bool has_news = true;
     BlockedThread files;
-    std::optional<uint64_t>
-        found_at_turn;  // SchedulerTotals::turns in the last wait that was read.
+    // Of the last wait that was read.
+    std::optional<uint64_t> found_at_turn;  // SchedulerTotals::turns
+    Time read_at;
+    bool is_booked = false;
     std::optional<uint64_t> thread_pointer;
     PythonWalker::Memo python;
   };

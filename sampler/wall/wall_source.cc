@@ -159,6 +159,7 @@ class WallSource final : public EventSource {
     if (std::holds_alternative<ExitEvent>(what) || std::holds_alternative<ExecEvent>(what)) {
       finder_.Forget(event.pid, event.tid);
     }
+    if (std::holds_alternative<BlockedEvent>(what)) finder_.NoteBooked(event.tid, event.time);
     const auto* sample = std::get_if<SampleEvent>(&what);
     const bool has_run =
         std::holds_alternative<ResumedEvent>(what) || std::holds_alternative<ExecEvent>(what) ||
