@@ -79,8 +79,7 @@ def test_times_are_those_that_the_program_measured(shop):
 def test_shares_on_the_cpu_and_in_own_code(shop):
     fetch, render = shop.table["fetch_stock"], shop.table["render_invoice"]
     assert fetch["on_cpu"] < 0.1 * fetch["latency"]
-    # The kernel leaves out what the hypervisor took, and we cannot.
-    assert 0.85 < render["on_cpu"] / shop.truth["rendering_cpu"] < 1.6
+    assert render["on_cpu"] == shop.about(shop.truth["rendering_cpu"], 0.2, 1e9)
     assert render["in_own_code"] / render["on_cpu"] == pytest.approx(0.5, abs=0.25)
 
 

@@ -18,7 +18,7 @@ with_perf_events = pytest.mark.parametrize("sampler", ["bpf", "perf"])
 @pytest.mark.parametrize("frequency", [99, 999])
 def test_samples_add_up_to_the_cpu_time(folder, sampler, frequency):
     recorded = record(folder, sampler, "-F", frequency, program("burner"), 400)
-    assert recorded.count("hot") == pytest.approx(0.4 * frequency, rel=0.2)
+    assert recorded.count("hot") == recorded.about(0.4 * frequency, 0.2, frequency)
     totals = {each["name"]: each["total"] for each in recorded.info["types"]}
     assert totals["cpu"] == totals["samples"] * (10**9 // frequency)
     assert recorded.info["sampler"] == sampler
@@ -38,7 +38,8 @@ def test_an_exec_keeps_two_programs_at_one_address_apart(folder, sampler):
     recorded = record(folder, sampler, first, 100, second, 200)
     recorded.assert_all("before", "^first;_start;.*;main;outer;before")
     recorded.assert_all("after", "^a-rather-long-program-name;_start;.*;main;outer;after")
-    assert recorded.count("after") / recorded.count("before") == pytest.approx(2, rel=0.3)
+    assert recorded.count("before") == recorded.about(100, 0.25)
+    assert recorded.count("after") == recorded.about(200, 0.25)
 
 
 @each_sampler
@@ -52,7 +53,7 @@ def test_short_processes_add_up(folder, sampler):
     recorded = record(folder, sampler, "sh", "-c",
                       f"for i in $(seq 50); do {program('burner')} 10; done")
     recorded.assert_all("hot", "^burner;_start;.*;main;outer;hot")
-    assert recorded.count("hot") == pytest.approx(500, rel=0.3)
+    assert recorded.count("hot") == recorded.about(500, 0.3)
 
 
 @each_sampler
@@ -61,8 +62,8 @@ def test_a_relinked_binary_keeps_its_own_names(folder, sampler, flags):
     old, new = (program("burner", f"{flags} -DHOT={name}") for name in ["old", "new"])
     recorded = record(folder, sampler, "sh", "-c",
                       f"cp {old} app; ./app 200; rm app; cp {new} app; ./app 400; rm app")
-    assert recorded.count("main;outer;old") == pytest.approx(200, rel=0.25)
-    assert recorded.count("main;outer;new") == pytest.approx(400, rel=0.25)
+    assert recorded.count("main;outer;old") == recorded.about(200, 0.25)
+    assert recorded.count("main;outer;new") == recorded.about(400, 0.25)
 
 
 @each_sampler
@@ -118,7 +119,7 @@ def test_lost_samples_are_counted_and_lost_mappings_recovered(folder):
         stderr = process.communicate("\n", timeout=60)[1]
     recorded = Recorded(folder / "out.spool")
     assert recorded.info["lost"] > 100
-    assert recorded.info["samples"] + recorded.info["lost"] == pytest.approx(450, rel=0.2)
+    assert recorded.info["samples"] + recorded.info["lost"] == recorded.about(450, 0.2)
     assert f"{recorded.info['lost']} lost" in stderr
     recorded.assert_all("hot", ";_start;.*;main;outer;hot", least=100)
 
@@ -152,7 +153,7 @@ def test_another_event_adds_a_type_of_its_name(folder, sampler):
         row["name"]: row["total"]
         for row in unspool_json("top", recorded.path, "--type", "cpu")["functions"]
     }
-    assert time["hot"] == pytest.approx(1e8, rel=0.25)
+    assert time["hot"] == recorded.about(1e8, 0.25, 1e9)
 
 
 def test_a_hardware_event_works_or_is_explained(folder):
@@ -179,3 +180,11 @@ def test_kernel_frames_follow_the_user_stack(folder, sampler):
     recorded.stacks = recorded.collapsed("--annotate")
     recorded.assert_all(r"vfs_read_\[k\]",
                         r"__libc_start_main\w*;.*read\w*(_\[i\])?;entry_SYSCALL\w+_\[k\];.*")
+
+
+@pytest.mark.parametrize("sampler", ["bpf", "ptrace"])
+def test_the_copy_widens_until_it_holds_a_fiber(folder, sampler):
+    recorded = record(folder, sampler, program("fiber"))
+    whole = recorded.count("^fiber;[^;[]*;in_fiber;(descend;){31}hot")
+    assert whole > 0.6 * recorded.count("hot") > 200
+    assert whole + recorded.count(r"\[truncated\];(descend;)+hot") == recorded.count("hot")

@@ -74,7 +74,7 @@ def test_brief_waits_are_not_charged_to_a_long_one(waited):
 
 
 def test_cpu_time_is_running(waited):
-    assert seconds(waited, "--thread", "mixer", "--state", "running") == pytest.approx(0.4, rel=0.4)
+    assert seconds(waited, "--thread", "mixer", "--state", "running") == waited.about(0.4, 0.4, 1)
     assert seconds(waited, "--type", "cpu", "--state",
                    "running") == seconds(waited, "--type", "cpu")
 
@@ -155,7 +155,7 @@ def test_time_without_a_cpu_is_runnable(folder, sampler):
     recorded = record(folder, sampler, "--wall", *one_cpu, "sh", "-c",
                       f"{burn} & {burn} & {burn}; wait", stdin=subprocess.DEVNULL)
     running_time = seconds(recorded, "--process", "burner", "--state", "running")
-    assert running_time == pytest.approx(0.9, rel=0.25)
+    assert running_time == recorded.about(0.9, 0.25, 1)
     assert seconds(recorded, "--process", "burner", "--state", "runnable") > 1.3 * running_time
 
 

@@ -50,8 +50,9 @@ def test_10_khz_for_a_long_time(folder):
         time.sleep(seconds * 0.7)
         assert resident_megabytes(process.pid) < early + 5 < 100
         assert process.wait(seconds * 5) == 0
-    info = Recorded(folder / "out.spool").info
-    assert info["samples"] == pytest.approx(seconds * 10000, rel=0.1)
+    recorded = Recorded(folder / "out.spool")
+    info = recorded.info
+    assert info["samples"] == recorded.about(seconds * 10000, 0.1, 10000)
     assert info["lost"] <= info["samples"] / 1000
 
 

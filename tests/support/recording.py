@@ -21,11 +21,20 @@ needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 each_sampler = pytest.mark.parametrize("sampler", SAMPLERS)
 
 
+def stolen_seconds():
+    """What a hypervisor has taken from this machine's CPUs since it started."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
+STOLEN_BEFORE = {}  # By scratch folder.
+
+
 @contextmanager
 def open_folder():
     """A scratch folder that any user can enter and write to, as pytest's own are not."""
     with tempfile.TemporaryDirectory(prefix="unspool-test-") as name:
         os.chmod(name, 0o777)
+        STOLEN_BEFORE[Path(name)] = stolen_seconds()
         yield Path(name)
 
 
@@ -98,6 +107,12 @@ class Recorded:
         self.stderr = stderr
         self.info = unspool_json("info", path)
         self.stacks = self.collapsed()
+
+    def about(self, amount, rel, per_second=1000):
+        """Equals what may be sampled of that much CPU time, given in samples unless `per_second`
+        says otherwise. The sampling clock runs on in stolen time, and a program's own does not."""
+        stolen = (stolen_seconds() - STOLEN_BEFORE[self.path.parent]) * per_second
+        return pytest.approx(amount + stolen / 2, abs=amount * rel + stolen / 2)
 
     def collapsed(self, *options):
         ran = unspool("convert", self.path, "--format", "collapsed", "-o", "-", *options)

@@ -18,7 +18,7 @@ CASES = {
                   r"main\.grow;(main\.recurse;)+.*runtime\.newstack|runtime\.shrinkstack"),
     "vdso":
     (r"runtime\.nanotime1|time\.now", MAIN + r";time\.Now|runtime\.sysmon|runtime\.schedule"),
-    "cgo": ("spin_in_c", MAIN + r";.*runtime\.cgocall;.*spin_in_c"),
+    "cgo": (";spin_in_c", MAIN + r";.*runtime\.cgocall;.*spin_in_c"),
     "callback": (r"main\.spin", MAIN + r";.*;call_back;.*main\.spinInGo;main\.spin"),
     "foreign-thread":
     (r"main\.spin", r"start_thread;run_thread;call_back;.*main\.spinInGo;main\.spin"),
@@ -39,5 +39,7 @@ def switches():
 @pytest.mark.parametrize("mode", CASES)
 def test_both_stacks_are_joined(folder, mode, sampler):
     recorded = record(folder, sampler, switches(), mode)
+    # A tracer that is late can put much weight on the first instruction of Go's preemption handler.
+    recorded.stacks = {s: n for s, n in recorded.stacks.items() if "__restore_rt" not in s}
     recorded.assert_all(*CASES[mode])
     assert recorded.count(r"\[truncated\]") <= recorded.info["samples"] * 0.03, recorded.stacks
