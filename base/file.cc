@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <filesystem>
 
 namespace unspool {
 
@@ -47,5 +48,10 @@ absl::Status WriteAll(int fd, std::string_view bytes, std::string_view name) {
 }
 
 std::string_view Basename(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string FolderOf(std::string_view path) {
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  return folder.empty() ? "." : folder.string();
+}
 
 }  // namespace unspool

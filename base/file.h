@@ -24,5 +24,7 @@ bool RereadFile(int fd, std::string& contents);
 absl::Status WriteAll(int fd, std::string_view bytes, std::string_view name);
 
 std::string_view Basename(std::string_view path);
+// `.` for a bare name.
+std::string FolderOf(std::string_view path);
 
 }  // namespace unspool

@@ -6,6 +6,7 @@
 
 #include "base/status_macros.h"
 #include "cli/console.h"
+#include "cli/signal_relay.h"
 #include "symbolize/demangle.h"
 #include "symbolize/symbolizer.h"
 #include "viewer/store_query.h"
@@ -53,24 +54,34 @@ absl::StatusOr<std::string> PathOrNewestRecording(const std::string& path) {
 
 std::string InputTitle(const std::string& path) { return path == "-" ? "standard input" : path; }
 
-absl::StatusOr<LoadedProfile> LoadProfile(const std::string& path,
-                                          const std::vector<std::string>& debug_dirs,
-                                          const Query& query) {
+absl::Status CheckDebugDirs(const std::vector<std::string>& debug_dirs) {
   for (const std::string& folder : debug_dirs) {
     std::error_code error;
     if (!std::filesystem::is_directory(folder, error)) {
       return absl::NotFoundError("--debug-dir: " + folder + " is not a folder");
     }
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<LoadedProfile> LoadProfile(const std::string& path,
+                                          const std::vector<std::string>& debug_dirs,
+                                          const Query& query) {
+  RETURN_IF_ERROR(CheckDebugDirs(debug_dirs));
   std::error_code error;
-  const StoreReading reading{.name = [](Profile& segment) { NameFromFilesAtHand(segment, {}); }};
+  const StoreReading reading{.name = [](Profile& segment) {
+    NameFromFilesAtHand(segment, SymbolizerOptions().WithoutDownloads());
+  }};
   ASSIGN_OR_RETURN(LoadedProfile loaded, path != "-" && std::filesystem::is_directory(path, error)
                                              ? ReadStoreForQuery(path, query, reading)
                                              : ReadProfile(path));
   for (const std::string& warning : loaded.warnings) Warn(InputTitle(path) + ": " + warning);
   DemangleImport(loaded);
   if (loaded.profile.origin.unfinished || !debug_dirs.empty()) {
-    NameFromFilesAtHand(loaded.profile, {.debug_dirs = debug_dirs, .progress = Warn});
+    const HeldInterrupt interrupt;
+    NameFromFilesAtHand(
+        loaded.profile,
+        {.debug_dirs = debug_dirs, .progress = Warn, .skips_downloads = HeldInterrupt::HasCome});
   }
   return loaded;
 }

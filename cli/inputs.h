@@ -19,6 +19,8 @@ absl::StatusOr<std::string> PathOrNewestRecording(const std::string& path);
 // What a message calls the input.
 std::string InputTitle(const std::string& path);
 
+absl::Status CheckDebugDirs(const std::vector<std::string>& debug_dirs);
+
 // Reads a file of any format. An unfinished recording is named from the binaries at hand, as is any
 // profile if there are debug folders. Of a store it reads only what the query can
 // use. Warnings go to standard error.

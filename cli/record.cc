@@ -78,7 +78,7 @@ absl::Status RecordRun::Prepare(const sigset_t& command_mask) {
   recorder.log = outputs_->log_options();
   recorder.log.keeps_times |= options_.open;
   recorder.symbols.progress = [this](std::string_view text) { status_line_.ShowProgress(text); };
-  recorder.symbols.skip_downloads = &interrupted_;
+  recorder.symbols.skips_downloads = [this] { return interrupted_.load(); };
   ASSIGN_OR_RETURN(recorder_, Recorder::Open(std::move(recorder)));
   if (command_ != nullptr) recorder_->feed().WakeOn(command_->exit_descriptor());
   relay_.emplace(command_.get(), recorder_->feed().source().traits().may_trace, interrupted_);

@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "base/duration.h"
 #include "base/status_macros.h"
+#include "cli/inputs.h"
 #include "cli/sampling_flags.h"
 #include "cli/size_flag.h"
 #include "sampler/calls/call_query.h"
@@ -81,6 +82,7 @@ absl::StatusOr<std::optional<RecordOptions>> ParseRecordOptions(Arguments argume
   flags.AddSwitch("-q,--quiet", options.quiet, "Print nothing but errors");
   ASSIGN_OR_RETURN(const bool should_run, flags.Parse(arguments));
   if (!should_run) return std::nullopt;
+  RETURN_IF_ERROR(CheckDebugDirs(options.recorder.symbols.debug_dirs));
 
   const int targets =
       sampling.target_count() + (everything ? 1 : 0) + (options.command.empty() ? 0 : 1);

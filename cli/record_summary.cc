@@ -81,8 +81,6 @@ std::string ExplainEnd(StackEnd end, const SourceTraits& source) {
       return "reach a file that could not be read, or was overwritten; 'unspool info' names it";
     case StackEnd::kTooDeep:
       return "have over a million frames";
-    case StackEnd::kUnsupportedAbi:
-      return "are of a 32-bit program; build it for x86-64";
     case StackEnd::kThreadMoved:
       return "are of waits that ended while they were being read; sudo gets them whole";
     case StackEnd::kCutByWriter:
@@ -101,6 +99,7 @@ void AddTruncationNotes(const EndCounts& ends, const SourceTraits& source,
        end = static_cast<StackEnd>(static_cast<int>(end) + 1)) {
     // A stray sample is plain from the headline's share.
     if (ends[end] * 200 < ends.with_user_stack() || ends[end] == 0) continue;
+    if (end == StackEnd::kUnsupportedAbi) continue;  // A notice names the program.
     notes.push_back(absl::StrFormat("%s of the stacks are under [truncated]: they %s",
                                     FormatShare(ends[end], ends.with_user_stack()),
                                     ExplainEnd(end, source)));

@@ -37,6 +37,23 @@ void UnblockRecordingSignals() {
   sigprocmask(SIG_UNBLOCK, &relayed, nullptr);
 }
 
+HeldInterrupt::HeldInterrupt() {
+  const sigset_t interrupt = SetOf({SIGINT});
+  pthread_sigmask(SIG_BLOCK, &interrupt, &original_);
+}
+
+HeldInterrupt::~HeldInterrupt() {
+  const sigset_t interrupt = SetOf({SIGINT});
+  const timespec at_once{};
+  sigtimedwait(&interrupt, nullptr, &at_once);
+  pthread_sigmask(SIG_SETMASK, &original_, nullptr);
+}
+
+bool HeldInterrupt::HasCome() {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, SIGINT) == 1;
+}
+
 SignalRelay::SignalRelay(const Command* command, bool is_tracing, std::atomic<bool>& interrupted,
                          std::function<void()> before_ending)
     : command_(command),

@@ -16,6 +16,22 @@ sigset_t BlockRecordingSignals();
 // For what follows a recording.
 void UnblockRecordingSignals();
 
+// While it lives, Ctrl-C ends nothing: it is noted, and then dropped. The threads that are started
+// meanwhile must end before it does.
+class HeldInterrupt {
+ public:
+  HeldInterrupt();
+  HeldInterrupt(const HeldInterrupt&) = delete;
+  HeldInterrupt& operator=(const HeldInterrupt&) = delete;
+  ~HeldInterrupt();
+
+  // Any of those threads may ask.
+  static bool HasCome();
+
+ private:
+  sigset_t original_{};
+};
+
 // Takes those signals on a thread of its own. With a command it passes them on, and the command
 // decides whether to end. Without one, they end the recording.
 class SignalRelay {

@@ -23,10 +23,6 @@ std::string TemporaryName() {
   return absl::StrCat(".unspool-", getpid(), "-", absl::GetCurrentTimeNanos());
 }
 
-std::string FolderOf(const std::filesystem::path& path) {
-  return path.has_parent_path() ? path.parent_path().string() : ".";
-}
-
 bool IsInProc(const std::string& folder) {
   struct statfs info {};
   return statfs(folder.c_str(), &info) == 0 && info.f_type == PROC_SUPER_MAGIC;
@@ -35,7 +31,7 @@ bool IsInProc(const std::string& folder) {
 // Where a chain of links ends, whether or not a file is there. It stops at /proc/self/fd/N, which
 // stands for an open file rather than a path.
 std::filesystem::path FollowLinks(std::filesystem::path path) {
-  for (int links = 0; links < kMaxSymbolicLinks && !IsInProc(FolderOf(path)); ++links) {
+  for (int links = 0; links < kMaxSymbolicLinks && !IsInProc(FolderOf(path.native())); ++links) {
     std::error_code not_a_link;
     const std::filesystem::path target = std::filesystem::read_symlink(path, not_a_link);
     if (not_a_link) break;
@@ -67,7 +63,7 @@ absl::Status OutputFile::OpenTarget() {
   const bool exists = stat(path_.c_str(), &old) == 0;
   if (!exists && errno != ENOENT) return Failure();
   const std::filesystem::path target = FollowLinks(path_);
-  const std::string folder = FolderOf(target);
+  const std::string folder = FolderOf(target.native());
   if (exists) {
     if (!S_ISREG(old.st_mode)) return OpenInPlace(0);
     if (IsInProc(folder)) return OpenInPlace(O_APPEND);

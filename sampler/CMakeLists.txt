@@ -1,4 +1,3 @@
-pkg_check_modules(libbpf REQUIRED IMPORTED_TARGET GLOBAL libbpf)
 find_program(BPF_CLANG clang REQUIRED)
 find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
 
@@ -43,6 +42,4 @@ target_link_libraries(unspool_sampler
   PUBLIC unspool_base unspool_formats unspool_symbolize unspool_unwind
   PRIVATE PkgConfig::libbpf)
 
-find_package(Boost 1.74 REQUIRED)  # Beast, of headers alone.
-target_link_libraries(unspool_sampler PRIVATE Boost::headers)
 set_source_files_properties(inspector/web_socket.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -110,7 +110,8 @@ BinaryId Binaries::Add(const Mapping& mapping, const MappingOwner& owner, ElfFil
   if (elf.ok()) {
     binary.file.elf = *std::move(elf);
     binary.file.root = OpenForeignRoot(owner);
-    binary.table = std::make_unique<UnwindTable>(binary.file.elf);
+    binary.table = std::make_unique<UnwindTable>(
+        binary.file.elf, [this, file = binary.file] { return symbolizer_.FindDebugFile(file); });
     binary.runtime = DetectRuntime(binary.file.elf, log_);
     binary.build_id = binary.file.elf->build_id();
     if (const MappedFile* file = binary.file.elf->file())

@@ -33,7 +33,7 @@ struct Binary {
 // Opens each binary when it is first mapped and keeps it, so that it can be deleted or replaced.
 class Binaries {
  public:
-  explicit Binaries(RuntimeLog& log) : log_(log) {}
+  Binaries(RuntimeLog& log, const Symbolizer& symbolizer) : log_(log), symbolizer_(symbolizer) {}
 
   // What an executable mapping holds.
   CodeRegion Resolve(const Mapping& mapping, const MappingOwner& owner);
@@ -47,6 +47,7 @@ class Binaries {
   BinaryId Add(const Mapping& mapping, const MappingOwner& owner, ElfFile::Opened elf);
 
   RuntimeLog& log_;
+  const Symbolizer& symbolizer_;
   Table<BinaryId, Binary> binaries_;
   // By path, build ID, device and inode. The kernel gives a build ID for one mapping of a file and
   // an inode for the next, so a binary is listed under both.

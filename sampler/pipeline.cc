@@ -52,6 +52,7 @@ Pipeline::Pipeline(const SamplingPlan& plan, Time start, Profile& profile, Symbo
       samples_type_(profile.AddType({"samples", "count"})),
       cpu_type_(profile.AddType({"cpu", "nanoseconds"})),
       builder_(profile),
+      binaries_(log_, symbolizer),
       interner_(builder_, binaries_, symbolizer) {
   profile.default_type = cpu_type_;
   profile.origin.period = period_.count();
@@ -193,7 +194,9 @@ StackEnd Pipeline::WalkUserStack(const Event& event, const SampleEvent& sample,
     return StackEnd::kThreadMoved;
   }
   if (sample.user == UserState::k32Bit) {
-    log_.Notice(process.name + " is a 32-bit program: only its innermost function is recorded");
+    log_.Notice(
+        process.name +
+        " is a 32-bit program: only its innermost function is recorded; build it for x86-64");
     frames_.push_back({.address = pc, .region = process.code.Find(pc)});
     return StackEnd::kUnsupportedAbi;
   }

@@ -76,7 +76,7 @@ class Pipeline {
   std::optional<LiveBlocks> blocks_;  // With --heap.
   std::optional<CallRows> calls_;     // With --calls.
   RecordingLog log_{builder_};
-  Binaries binaries_{log_};
+  Binaries binaries_;
   ProcessTable processes_{binaries_, source_};
   StackInterner interner_;
   Unwinder unwinder_;

@@ -13,11 +13,6 @@ namespace {
 
 bool HasDwarf(const ElfFile& elf) { return FindDebugSection(elf, ".debug_info") != nullptr; }
 
-std::string_view FolderOf(std::string_view path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string_view::npos ? "." : path.substr(0, slash);
-}
-
 std::string InFolder(std::string_view folder, std::string_view name) {
   if (name.starts_with('/') || folder.empty()) return std::string(name);
   return absl::StrFormat("%s/%s", folder, name);
@@ -34,7 +29,34 @@ void TryBesideBinary(FileSearch& search, std::string_view path, std::string_view
   search.TryPath(absl::StrFormat("%s%s", kSystemDebugDir, beside));
 }
 
+// A file of the same build that has symbols and no DWARF goes to `symbols_only`.
+FileSearch SearchForDwarf(const ModuleFile& module, const SymbolizerOptions& options,
+                          std::shared_ptr<const ElfFile>& symbols_only) {
+  const ElfFile& own = *module.elf;
+  const std::optional<DebugLink> link = DebugLink::Of(own);
+  FileSearch search(options, module.root.get(), [&own, link, &symbols_only](const auto& elf) {
+    // dwz and compression change a debug file's checksum, and keep its build ID.
+    const bool matches = !own.build_id().empty() && !elf->build_id().empty()
+                             ? own.build_id() == elf->build_id()
+                             : link && link->ChecksumMatches(*elf);
+    if (!matches || HasDwarf(*elf)) return RequireSameBuild(matches);
+    if (!SymbolTable::Full(*elf).empty()) symbols_only = elf;
+    return absl::NotFoundError("has no DWARF");
+  });
+  search.TryBuildId(own.build_id());
+  if (link) TryBesideBinary(search, module.path, link->name);
+  if (link || !own.build_id().empty()) TryNamesOfBinary(search, module.path);
+  search.TryDownload(own.build_id(), Basename(module.path));
+  return search;
+}
+
 }  // namespace
+
+std::shared_ptr<const ElfFile> FindSeparateDwarf(const ModuleFile& module,
+                                                 const SymbolizerOptions& options) {
+  std::shared_ptr<const ElfFile> symbols_only;
+  return HasDwarf(*module.elf) ? nullptr : SearchForDwarf(module, options, symbols_only).found();
+}
 
 void TryNamesOfBinary(FileSearch& search, const std::string& path) {
   TryBesideBinary(search, path, std::string(Basename(path)) + ".debug");
@@ -54,22 +76,8 @@ DebugFiles::DebugFiles(const ModuleFile& module, const SymbolizerOptions& option
 
 void DebugFiles::FindDebugFile() {
   const ElfFile& own = *module_.elf;
-  const std::optional<DebugLink> link = DebugLink::Of(own);
   std::shared_ptr<const ElfFile> symbols_only;
-  FileSearch search = StartSearch([&](const std::shared_ptr<const ElfFile>& elf) {
-    // dwz and compression change a debug file's checksum, and keep its build ID.
-    const bool matches = !own.build_id().empty() && !elf->build_id().empty()
-                             ? own.build_id() == elf->build_id()
-                             : link && link->ChecksumMatches(*elf);
-    if (!matches || HasDwarf(*elf)) return RequireSameBuild(matches);
-    if (!SymbolTable::Full(*elf).empty()) symbols_only = elf;
-    return absl::NotFoundError("has no DWARF");
-  });
-  search.TryBuildId(own.build_id());
-  if (link) TryBesideBinary(search, module_.path, link->name);
-  if (link || !own.build_id().empty()) TryNamesOfBinary(search, module_.path);
-  search.TryDownload(own.build_id(), Basename(module_.path));
-
+  const FileSearch search = SearchForDwarf(module_, options_, symbols_only);
   with_dwarf_ = Hold(search.found());
   dwarf_path_ = search.found_path();
   if (with_dwarf_ != nullptr) return with_symbols_.push_back(with_dwarf_);

@@ -44,6 +44,10 @@ class DebugFiles {
   size_t missing_split_files_ = 0;
 };
 
+// The file with a module's DWARF, if that is another than its own; else null.
+std::shared_ptr<const ElfFile> FindSeparateDwarf(const ModuleFile& module,
+                                                 const SymbolizerOptions& options);
+
 // Looks wherever a debug file is kept under the name of its binary.
 void TryNamesOfBinary(FileSearch& search, const std::string& path);
 

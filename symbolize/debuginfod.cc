@@ -29,8 +29,6 @@ const DebuginfodLibrary& Debuginfod() {
 }
 
 struct Download {
-  bool IsSkipped() const { return options.skip_downloads != nullptr && *options.skip_downloads; }
-
   const SymbolizerOptions& options;
   std::string_view label;
   Time next_report;
@@ -46,7 +44,7 @@ int ReportDownload(debuginfod_client* client, long bytes, long total) {
     download.options.progress(absl::StrFormat("downloading debug data for %s%s (Ctrl-C skips it)",
                                               download.label, amount));
   }
-  return download.IsSkipped() ? 1 : 0;
+  return download.options.skips_downloads() ? 1 : 0;
 }
 
 }  // namespace
@@ -60,7 +58,7 @@ absl::StatusOr<UniqueFd> DownloadDebugFile(const std::string& build_id, std::str
                                            const SymbolizerOptions& options) {
   Download download{options, label};
   const absl::Status skipped = absl::CancelledError("the download from debuginfod was skipped");
-  if (download.IsSkipped()) return skipped;
+  if (options.skips_downloads()) return skipped;
   const DebuginfodLibrary& library = Debuginfod();
   if (!library.is_complete()) {
     return absl::UnavailableError("DEBUGINFOD_URLS is set, but " DEBUGINFOD_SONAME " is missing");
@@ -72,7 +70,7 @@ absl::StatusOr<UniqueFd> DownloadDebugFile(const std::string& build_id, std::str
   library.set_progressfn(client.get(), ReportDownload);
   const int result = library.find_debuginfo(client.get(), AsBytes(build_id).data(), 0, nullptr);
   if (result >= 0) return UniqueFd(result);
-  if (download.IsSkipped()) return skipped;
+  if (options.skips_downloads()) return skipped;
   if (result == -ENOENT) return absl::NotFoundError("debuginfod does not have it");
   return absl::ErrnoToStatus(-result, "debuginfod failed");
 }

@@ -17,7 +17,8 @@ class LinkedNames {
         names_(names),
         files_(module, options),
         symbols_(module.elf, files_.with_symbols(), names) {
-    if (files_.with_dwarf() != nullptr) dwarf_.emplace(*files_.with_dwarf(), files_, names);
+    if (files_.with_dwarf() != nullptr && module.elf->is_64_bit())
+      dwarf_.emplace(*files_.with_dwarf(), files_, names);
   }
 
   SourceFrames FramesAt(ElfAddress address) {
@@ -52,13 +53,13 @@ class ElfNamer final : public Namer {
  public:
   ElfNamer(ModuleFile module, const SymbolizerOptions& options)
       : module_(std::move(module)), options_(options), go_(GoTable::Find(*module_.elf)) {
-    if (!go_ && module_.elf->is_64_bit()) Linked();
+    if (!go_) Linked();
   }
 
   std::vector<SourceFrames> Name(std::span<const ElfAddress> addresses) override {
     // Whatever was read from a file that then turns out to have changed is void. A debug file is
     // looked for once more, but the module's own is gone for good.
-    for (int attempt = 0; attempt < 2 && module_.elf->is_64_bit() && !is_overwritten_; ++attempt) {
+    for (int attempt = 0; attempt < 2 && !is_overwritten_; ++attempt) {
       // From the top, so that a compressed section is inflated as far as it must be in one go.
       std::vector<SourceFrames> results(addresses.size());
       for (size_t i = addresses.size(); i-- > 0;) results[i] = FramesAt(addresses[i]);
@@ -70,7 +71,6 @@ class ElfNamer final : public Namer {
   }
 
   std::string Note() const override {
-    if (!module_.elf->is_64_bit()) return "32-bit files are not read";
     if (is_overwritten_) return "the file was overwritten before all its addresses had names";
     return linked_ ? linked_->Note() : "";
   }

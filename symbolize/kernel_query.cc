@@ -1,7 +1,6 @@
 // The kernel's printf names an address for `%ps`. A BPF program that is attached to nothing calls
 // it, and is run once for each address.
-#include <linux/bpf.h>
-#include <sys/syscall.h>
+#include <bpf/bpf.h>
 
 #include <array>
 #include <cstring>
@@ -15,42 +14,20 @@ namespace {
 
 using MapText = std::array<char, 512>;  // KSYM_NAME_LEN
 
-// The kernel refuses a request unless all that it does not use is zero.
-template <typename Fill>
-int CallBpf(bpf_cmd command, Fill fill) {
-  bpf_attr request;
-  std::memset(&request, 0, sizeof request);
-  fill(request);
-  return syscall(SYS_bpf, command, &request, sizeof request);
-}
-
-uint64_t AsWord(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+constexpr uint32_t kOnlyKey = 0;
 
 UniqueFd CreateTextMap(uint32_t flags) {
-  return UniqueFd(CallBpf(BPF_MAP_CREATE, [flags](bpf_attr& request) {
-    request.map_type = BPF_MAP_TYPE_ARRAY;
-    request.key_size = sizeof(uint32_t);
-    request.value_size = sizeof(MapText);
-    request.max_entries = 1;
-    request.map_flags = flags;
-  }));
-}
-
-bool TransferText(bpf_cmd command, const UniqueFd& map, MapText& text) {
-  const uint32_t key = 0;
-  return CallBpf(command, [&](bpf_attr& request) {
-           request.map_fd = map.get();
-           request.key = AsWord(&key);
-           request.value = AsWord(text.data());
-         }) == 0;
+  LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = flags);
+  return UniqueFd(
+      bpf_map_create(BPF_MAP_TYPE_ARRAY, nullptr, sizeof kOnlyKey, sizeof(MapText), 1, &options));
 }
 
 // bpf_snprintf(result, sizeof(MapText), format, &argument, 8);
 UniqueFd LoadQueryProgram(const UniqueFd& result) {
   const UniqueFd format = CreateTextMap(BPF_F_RDONLY_PROG);
-  MapText text = {"%ps"};
-  if (!TransferText(BPF_MAP_UPDATE_ELEM, format, text) ||
-      CallBpf(BPF_MAP_FREEZE, [&](bpf_attr& request) { request.map_fd = format.get(); }) != 0) {
+  const MapText text = {"%ps"};
+  if (bpf_map_update_elem(format.get(), &kOnlyKey, text.data(), BPF_ANY) != 0 ||
+      bpf_map_freeze(format.get()) != 0) {
     return {};
   }
   constexpr uint8_t kLoadWide = BPF_LD | BPF_DW;  // It takes two instructions' room.
@@ -68,12 +45,8 @@ UniqueFd LoadQueryProgram(const UniqueFd& result) {
       {BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_snprintf},
       {BPF_JMP | BPF_EXIT},
   };
-  return UniqueFd(CallBpf(BPF_PROG_LOAD, [&](bpf_attr& request) {
-    request.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
-    request.insns = AsWord(program);
-    request.insn_cnt = std::size(program);
-    request.license = AsWord("Dual MIT/GPL");
-  }));
+  return UniqueFd(bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, nullptr, "Dual MIT/GPL", program,
+                                std::size(program), nullptr));
 }
 
 class KernelQueryNamer final : public Namer {
@@ -90,13 +63,10 @@ class KernelQueryNamer final : public Namer {
 
  private:
   SourceFrames Query(uint64_t address) {
-    const auto run = [&](bpf_attr& request) {
-      request.test.prog_fd = program_.get();
-      request.test.ctx_in = AsWord(&address);
-      request.test.ctx_size_in = sizeof address;
-    };
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof address);
     MapText text = {};
-    if (CallBpf(BPF_PROG_TEST_RUN, run) != 0 || !TransferText(BPF_MAP_LOOKUP_ELEM, result_, text)) {
+    if (bpf_prog_test_run_opts(program_.get(), &run) != 0 ||
+        bpf_map_lookup_elem(result_.get(), &kOnlyKey, text.data()) != 0) {
       return {};
     }
     // "name", "name [module]", or the address again.

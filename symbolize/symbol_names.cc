@@ -20,7 +20,7 @@ bool IsDeliberateAlias(std::string_view symbol) {
 }  // namespace
 
 std::optional<SourceFrame> SymbolNames::StubAt(ElfAddress address) {
-  const std::optional<PltStub> stub = FindPltStub(elf_, address);
+  const std::optional<PltStub> stub = elf_.is_64_bit() ? FindPltStub(elf_, address) : std::nullopt;
   if (!stub) return std::nullopt;
   std::string_view symbol = stub->symbol;
   if (stub->resolver) {

@@ -1,5 +1,6 @@
 #include "symbolize/symbolizer.h"
 
+#include "symbolize/debug_files.h"
 #include "symbolize/elf_namer.h"
 #include "symbolize/kernel_namer.h"
 #include "symbolize/name_levels.h"
@@ -40,6 +41,10 @@ void Symbolizer::AddModule(ModuleId id, ModuleFile file) {
 
 void Symbolizer::AddKernel(ModuleId id) {
   state_->pool.Add(id, [] { return OpenKernelNamer(); });
+}
+
+std::shared_ptr<const ElfFile> Symbolizer::FindDebugFile(const ModuleFile& file) const {
+  return FindSeparateDwarf(file, state_->options.WithoutDownloads());
 }
 
 void Symbolizer::LookAhead(const Profile& profile) {

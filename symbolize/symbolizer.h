@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -18,8 +17,12 @@ struct SymbolizerOptions {
   std::vector<std::string> debug_dirs;
   // Gets a line about a long step, on any thread. May be empty.
   std::function<void(std::string_view)> progress;
-  // Once it is true, as after Ctrl-C, downloads stop and no more start. May be null.
-  const std::atomic<bool>* skip_downloads = nullptr;
+  // Once it says yes, as after Ctrl-C, downloads stop and no more start. Any thread may ask.
+  std::function<bool()> skips_downloads = [] { return false; };
+
+  SymbolizerOptions WithoutDownloads() const {
+    return {.debug_dirs = debug_dirs, .skips_downloads = [] { return true; }};
+  }
 };
 
 struct ModuleFile {
@@ -42,6 +45,10 @@ class Symbolizer {
   // is found and opened in the background.
   void AddModule(ModuleId id, ModuleFile file);
   void AddKernel(ModuleId id);
+
+  // A module's separate debug file if one is on this machine, or else null. It does not wait for
+  // the background.
+  std::shared_ptr<const ElfFile> FindDebugFile(const ModuleFile& file) const;
 
   // Looks up, in the background, the frames that `profile` has gained since the last call, so
   // that little is left for Name(). It is optional, and costs the caller only a copy.

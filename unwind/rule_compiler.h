@@ -14,7 +14,8 @@ namespace unspool {
 // Chooses, for each address of one binary, the best source of an unwind rule, and compiles it.
 class RuleCompiler {
  public:
-  explicit RuleCompiler(const std::shared_ptr<const ElfFile>& elf) : elf_(*elf), fdes_(elf) {}
+  RuleCompiler(const std::shared_ptr<const ElfFile>& elf, DebugFileFinder find_debug_file)
+      : elf_(*elf), fdes_(elf, std::move(find_debug_file)) {}
 
   FrameRule Compile(ElfAddress pc, bool is_return_address);
   const CfiRow& RowOf(const FrameRule& rule) const { return rows_[rule.operand]; }

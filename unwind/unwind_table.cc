@@ -5,8 +5,9 @@
 
 namespace unspool {
 
-UnwindTable::UnwindTable(std::shared_ptr<const ElfFile> elf)
-    : elf_(std::move(elf)), compiler_(std::make_unique<RuleCompiler>(elf_)) {}
+UnwindTable::UnwindTable(std::shared_ptr<const ElfFile> elf, DebugFileFinder find_debug_file)
+    : elf_(std::move(elf)),
+      compiler_(std::make_unique<RuleCompiler>(elf_, std::move(find_debug_file))) {}
 
 UnwindTable::~UnwindTable() = default;
 

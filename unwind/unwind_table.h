@@ -5,6 +5,7 @@
 
 #include "base/address.h"
 #include "base/elf/elf_file.h"
+#include "base/elf/fde_index.h"
 #include "unwind/cfi_row.h"
 #include "unwind/rule_cache.h"
 
@@ -16,7 +17,7 @@ class RuleCompiler;
 // its address is first seen. For one thread at a time.
 class UnwindTable {
  public:
-  explicit UnwindTable(std::shared_ptr<const ElfFile> elf);
+  explicit UnwindTable(std::shared_ptr<const ElfFile> elf, DebugFileFinder find_debug_file = {});
   ~UnwindTable();
 
   const ElfFile& elf() const { return *elf_; }

@@ -38,10 +38,7 @@ class Walk {
       frames_.resize(frame_limit);
       end.reset();
     }
-    return {
-        .end = end.value_or(StackEnd::kTooDeep),
-        .guessed = guessed_,
-        .stopped_at = end == StackEnd::kUnknownCode ? cursor_.lookup_address() : VirtualAddress()};
+    return {.end = end.value_or(StackEnd::kTooDeep), .guessed = guessed_};
   }
 
  private:

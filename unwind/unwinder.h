@@ -15,8 +15,6 @@ struct UnwindResult {
   StackEnd end = StackEnd::kWhole;
   // Whether some step rested on instructions or on a frame pointer, and not on a table.
   bool guessed = false;
-  // With kUnknownCode, the address, so that the caller can reload the mappings and try again.
-  VirtualAddress stopped_at;
 };
 
 // Turns registers and stack bytes into frames. It reads nothing but those and the binaries.

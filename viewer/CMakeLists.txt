@@ -2,7 +2,6 @@ unspool_library(viewer)
 target_link_libraries(unspool_viewer PUBLIC unspool_base unspool_formats PRIVATE ${RE2_ARCHIVE})
 
 # The page. Its two packages are installed here, and the source tree is left alone.
-find_package(Boost 1.74 REQUIRED)
 find_program(NODE NAMES node nodejs REQUIRED)
 find_program(NPM npm REQUIRED)
 set(web ${CMAKE_CURRENT_SOURCE_DIR}/web)
@@ -23,4 +22,3 @@ add_custom_command(
           ${page_sources})
 target_sources(unspool_viewer PRIVATE ${assets})
 set_source_files_properties(${assets} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(unspool_viewer PRIVATE Boost::headers)

@@ -71,6 +71,18 @@ CfiSection LocateEhFrame(const ElfFile& elf, const std::optional<EhFrameHeader>&
   return start ? CfiSection(kDialect, elf.BytesAt(*start), *start) : CfiSection();
 }
 
+SectionContents ReadDebugFrame(const ElfFile& elf) {
+  return ReadSection(elf, ".debug_frame").value_or(SectionContents());
+}
+
+// For a file that is not kept, so that it does no harm if it is overwritten later.
+SectionContents CopyDebugFrame(const ElfFile& elf) {
+  const SectionContents read = ReadDebugFrame(elf);
+  const auto copy = std::make_shared<std::vector<uint8_t>>(read.bytes.begin(), read.bytes.end());
+  if (elf.Changed()) return {};
+  return {*copy, {copy, copy->data()}};
+}
+
 }  // namespace
 
 // One section's FDEs in the order of their functions.
@@ -131,7 +143,8 @@ class FdeIndex::SortedFdes {
   ElfAddress linker_table_base_;
 };
 
-FdeIndex::FdeIndex(std::shared_ptr<const ElfFile> elf) : elf_(std::move(elf)) {}
+FdeIndex::FdeIndex(std::shared_ptr<const ElfFile> elf, DebugFileFinder find_debug_file)
+    : elf_(std::move(elf)), find_debug_file_(std::move(find_debug_file)) {}
 FdeIndex::FdeIndex(FdeIndex&&) noexcept = default;
 FdeIndex::~FdeIndex() = default;
 
@@ -147,7 +160,10 @@ const FdeIndex::SortedFdes& FdeIndex::eh_frame() const {
 
 const FdeIndex::SortedFdes& FdeIndex::debug_frame() const {
   if (debug_frame_ == nullptr) {
-    const SectionContents contents = ReadSection(*elf_, ".debug_frame").value_or(SectionContents());
+    SectionContents contents = ReadDebugFrame(*elf_);
+    if (contents.bytes.empty() && find_debug_file_) {
+      if (const auto debug_file = find_debug_file_()) contents = CopyDebugFrame(*debug_file);
+    }
     debug_frame_ = std::make_unique<SortedFdes>(
         CfiSection(CfiSection::Dialect::kDebugFrame, contents.bytes, ElfAddress()),
         contents.storage);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -9,12 +10,16 @@
 
 namespace unspool {
 
+using DebugFileFinder = std::function<std::shared_ptr<const ElfFile>()>;
+
 // Finds the call frame information for an address, in .eh_frame and then in .debug_frame. It is
 // cheap to construct: the linker's search table is used in place, and anything else is indexed or
 // inflated when first needed. For one thread at a time.
 class FdeIndex {
  public:
-  explicit FdeIndex(std::shared_ptr<const ElfFile> elf);
+  // `strip` moves .debug_frame to the debug file. The finder is asked once at most, and may give
+  // null.
+  explicit FdeIndex(std::shared_ptr<const ElfFile> elf, DebugFileFinder find_debug_file = {});
   FdeIndex(FdeIndex&&) noexcept;
   ~FdeIndex();
 
@@ -31,6 +36,7 @@ class FdeIndex {
   const SortedFdes& debug_frame() const;
 
   std::shared_ptr<const ElfFile> elf_;
+  DebugFileFinder find_debug_file_;
   mutable std::unique_ptr<SortedFdes> eh_frame_;
   mutable std::unique_ptr<SortedFdes> debug_frame_;
 };

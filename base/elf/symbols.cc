@@ -59,13 +59,23 @@ std::optional<uint64_t> DynamicValue(const ElfFile& elf, int64_t tag) {
 
 SymbolTable SymbolTable::OfSectionType(const ElfFile& elf, uint32_t type) {
   SymbolTable table;
+  table.is_64_bit_ = elf.is_64_bit();
   for (const ElfSection& section : elf.sections()) {
-    if (elf.is_64_bit() && section.type == type && section.link < elf.sections().size()) {
+    if (section.type == type && section.link < elf.sections().size()) {
       table.entries_ = section.bytes;
       table.names_ = elf.sections()[section.link].bytes;
     }
   }
   return table;
+}
+
+Elf64_Sym SymbolTable::WidenedAt(size_t index) const {
+  const auto symbol = ByteReader(entries_, index * sizeof(Elf32_Sym)).Read<Elf32_Sym>();
+  return {.st_name = symbol.st_name,
+          .st_info = symbol.st_info,
+          .st_shndx = symbol.st_shndx,
+          .st_value = symbol.st_value,
+          .st_size = symbol.st_size};
 }
 
 SymbolTable SymbolTable::Full(const ElfFile& elf) { return OfSectionType(elf, SHT_SYMTAB); }

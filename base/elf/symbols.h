@@ -10,8 +10,8 @@
 
 namespace unspool {
 
-// A view of one symbol table of a 64-bit ELF file, which must outlive it. It is empty if the file
-// has no such table.
+// A view of one symbol table of an ELF file, which must outlive it. It is empty if the file has no
+// such table.
 class SymbolTable {
  public:
   SymbolTable() = default;
@@ -21,11 +21,14 @@ class SymbolTable {
   // .dynsym, found through PT_DYNAMIC if there are no section headers.
   static SymbolTable Dynamic(const ElfFile& elf);
 
-  size_t size() const { return entries_.size() / sizeof(Elf64_Sym); }
+  size_t size() const {
+    return entries_.size() / (is_64_bit_ ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
+  }
   bool empty() const { return size() == 0; }
 
   // `index` is less than size().
   Elf64_Sym operator[](size_t index) const {
+    if (!is_64_bit_) return WidenedAt(index);
     Elf64_Sym symbol;
     std::memcpy(&symbol, entries_.data() + index * sizeof symbol, sizeof symbol);
     return symbol;
@@ -43,7 +46,9 @@ class SymbolTable {
  private:
   static SymbolTable OfSectionType(const ElfFile& elf, uint32_t type);
   std::optional<ElfRange> RangeIfNamed(size_t index, std::string_view name) const;
+  Elf64_Sym WidenedAt(size_t index) const;
 
+  bool is_64_bit_ = true;
   ByteSpan entries_;
   ByteSpan names_;
   ByteSpan gnu_hash_;

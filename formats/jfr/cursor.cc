@@ -1,22 +1,13 @@
 #include "formats/jfr/cursor.h"
 
-#include <algorithm>
-
-#include "formats/import/input.h"
+#include "base/unicode.h"
 
 namespace unspool::jfr {
 namespace {
 
 enum Encoding : uint8_t { kNull, kEmpty, kPooled, kUtf8, kChars, kLatin1 };
 
-std::string FromJavaChars(std::u16string chars) {
-  if (std::ranges::all_of(chars, [](char16_t c) { return c < 0x80; }))
-    return {chars.begin(), chars.end()};
-  chars.insert(chars.begin(), u'\ufeff');
-  const absl::StatusOr<ByteBuffer> text =
-      Utf16ToUtf8({reinterpret_cast<const char*>(chars.data()), chars.size() * sizeof(char16_t)});
-  return std::string(text.ok() ? text->view() : "?");
-}
+std::string FromJavaChars(const std::u16string& chars) { return ToUtf8<char16_t>(chars); }
 
 // The JVM writes a character past U+FFFF as its two surrogates, in three bytes each.
 std::string FromModifiedUtf8(std::string_view bytes) {
@@ -72,7 +63,7 @@ std::optional<uint64_t> Cursor::ReadString(std::string* text) {
   } else if (encoding == kChars) {
     std::u16string chars(ReadCount(), 0);
     for (char16_t& c : chars) c = ReadInteger(2);
-    if (text != nullptr) *text = FromJavaChars(std::move(chars));
+    if (text != nullptr) *text = FromJavaChars(chars);
   } else if (encoding != kNull && encoding != kEmpty) {
     Fail();
   }

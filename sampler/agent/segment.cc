@@ -16,7 +16,7 @@ Segment::Segment(const std::string& folder, const SamplingPlan& plan, const Text
     : feed_(feed),
       start_(start),
       lost_before_(feed.lost()),
-      symbolizer_({.skip_downloads = &skips_downloads_}),
+      symbolizer_(SymbolizerOptions().WithoutDownloads()),
       writer_([this](std::string_view bytes) { return Write(bytes); }),
       facts_(tags),
       pipeline_(plan, start, profile_, symbolizer_, feed.source(), &facts_) {

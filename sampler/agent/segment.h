@@ -38,7 +38,6 @@ class Segment {
   EventFeed& feed_;
   const Time start_;
   const LostSamples lost_before_;
-  const std::atomic<bool> skips_downloads_ = true;
   std::string path_;
   UniqueFd fd_;
   uint64_t bytes_ = 0;

@@ -44,9 +44,8 @@ void MatchSymbols(const SymbolTable& table, const CallQuery& query, Matches& mat
 }
 
 Matches FindMatches(const ModuleFile& file, const CallQuery& query) {
-  const std::atomic<bool> skip_downloads = true;  // The process may be waiting for us.
-  const SymbolizerOptions options{.debug_dirs = query.debug_dirs,
-                                  .skip_downloads = &skip_downloads};
+  // The process may be waiting for us.
+  const auto options = SymbolizerOptions{.debug_dirs = query.debug_dirs}.WithoutDownloads();
   const DebugFiles files(file, options);
   Matches matches;
   for (const ElfFile* elf : files.with_symbols()) {

@@ -18,8 +18,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       addresses.push_back(segment.range.start + offset);
     }
   }
-  const std::atomic<bool> skips_downloads = true;
-  const SymbolizerOptions options{.skip_downloads = &skips_downloads};
+  const SymbolizerOptions options = SymbolizerOptions().WithoutDownloads();
   const std::unique_ptr<Namer> namer = OpenElfNamer({.elf = *elf, .path = "input"}, options);
   namer->Name(addresses);
   namer->Note();

@@ -52,6 +52,7 @@ def test_a_32_bit_program_gets_a_notice(folder):
     recorded = record(folder, "perf", "./app")
     assert "app is a 32-bit program" in recorded.stderr
     assert recorded.info["complete"] == 0 < recorded.info["samples"]
+    assert recorded.count(r"^app;\[truncated\];hot") > 0.9 * recorded.info["samples"]
 
 
 def test_names_and_paths_stay_text(folder):

@@ -141,12 +141,11 @@ TEST(Unwinder, DoesNotTakeACallersFramePointerForThatOfGeneratedCode) {
   EXPECT_EQ(stopped.result.end, StackEnd::kNoUnwindInfo);
 }
 
-TEST(Unwinder, SaysWhereItMetUnknownCode) {
+TEST(Unwinder, EndsAtUnknownCode) {
   Stopped stopped("deep");
   std::memset(stopped.sample.stack.data(), 0x11, kWordSize);
   EXPECT_EQ(stopped.Unwind(), "stop");
   EXPECT_EQ(stopped.result.end, StackEnd::kUnknownCode);
-  EXPECT_EQ(stopped.result.stopped_at, VirtualAddress(0x1111111111111110));
 }
 
 // It knows that the generated code has pushed `size` bytes, its return address included.

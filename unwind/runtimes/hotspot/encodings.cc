@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "unwind/runtimes/code_points.h"
+#include "base/unicode.h"
 
 namespace unspool::hotspot {
 namespace {
@@ -66,20 +66,13 @@ uint32_t LineTable::LineAt(int32_t bytecode_index) const {
 }
 
 std::optional<std::string> DecodeName(std::string_view encoded) {
-  constexpr uint32_t kHighSurrogates = 0xd800;
-  constexpr uint32_t kLowSurrogates = 0xdc00;
-  constexpr uint32_t kSurrogateCount = 0x400;
-  std::string name;
+  std::u16string units;
   for (ByteReader reader(AsBytes(encoded)); !reader.at_end();) {
-    uint32_t point = ReadUtf16Unit(reader).value_or(0);
-    if (point < ' ' || point - kLowSurrogates < kSurrogateCount) return std::nullopt;
-    if (point - kHighSurrogates < kSurrogateCount) {
-      const uint32_t low = ReadUtf16Unit(reader).value_or(0) - kLowSurrogates;
-      if (low >= kSurrogateCount) return std::nullopt;
-      point = 0x10000 + (point - kHighSurrogates) * kSurrogateCount + low;
-    }
-    AppendUtf8(point, name);
+    units.push_back(static_cast<char16_t>(ReadUtf16Unit(reader).value_or(0)));
+    if (units.back() < ' ') return std::nullopt;
   }
+  std::string name = ToUtf8<char16_t>(units);
+  if (name.find("\ufffd") != std::string::npos) return std::nullopt;
   return name;
 }
 

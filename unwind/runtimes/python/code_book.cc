@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "unwind/runtimes/code_points.h"
+#include "base/unicode.h"
 #include "unwind/runtimes/python/capture.h"
 
 namespace unspool {
@@ -18,7 +18,7 @@ std::string DecodeStr(const PythonCodeCopy::Part& part) {
     if (point >= 0xdc80 && point <= 0xdcff) {
       text.push_back(static_cast<char>(point));
     } else {
-      AppendUtf8(point, text);
+      text += ToUtf8<char32_t>({&point, 1});
     }
   }
   return part.is_whole || text.empty() ? text : text + "...";

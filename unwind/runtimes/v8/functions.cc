@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
+#include "base/unicode.h"
 #include "unwind/x86_64_registers.h"
 
 namespace unspool::v8 {
@@ -22,7 +23,7 @@ constexpr int kInterpreterDataBytecode = 8;
 constexpr int32_t kLocalsInHashTable = 75;
 
 std::string NameIn(Heap& heap, Tagged string) {
-  return ToUtf8(heap.String(string, kLongestName).value_or(u""));
+  return ToUtf8<char16_t>(heap.String(string, kLongestName).value_or(u""));
 }
 
 }  // namespace
@@ -80,7 +81,7 @@ std::shared_ptr<Function> Functions::Read(Tagged shared) {
   const auto own_name = heap_.Field(scope, names);
   const std::optional<std::u16string> text = heap_.String(own_name, kLongestName);
   if (!text && !own_name.integer()) return nullptr;
-  std::string name = ToUtf8(text.value_or(u""));
+  std::string name = ToUtf8<char16_t>(text.value_or(u""));
   if (name.empty()) name = NameIn(heap_, heap_.Field(scope, names + int64_t{2} * kWordSize));
   const std::optional<int32_t> start =
       heap_.Field(scope, layout.scope.start_position.value_or(names + int64_t{3} * kWordSize))

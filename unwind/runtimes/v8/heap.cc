@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "unwind/runtimes/code_points.h"
 #include "unwind/x86_64_registers.h"
 
 namespace unspool::v8 {
@@ -148,18 +147,6 @@ bool Heap::AppendPart(const StringPart& part, std::vector<StringPart>& pending,
     std::memcpy(&text[end], bytes.data(), bytes.size());
   }
   return true;
-}
-
-std::string ToUtf8(std::u16string_view text) {
-  std::string utf8;
-  for (size_t i = 0; i < text.size(); ++i) {
-    char32_t point = text[i];
-    if ((point & 0xfc00) == 0xd800 && i + 1 < text.size() && (text[i + 1] & 0xfc00) == 0xdc00) {
-      point = 0x10000 + ((point & 0x3ff) << 10 | (text[++i] & 0x3ff));
-    }
-    AppendUtf8(point, utf8);
-  }
-  return utf8;
 }
 
 }  // namespace unspool::v8

@@ -86,7 +86,4 @@ class Heap {
   absl::flat_hash_map<VirtualAddress, uint16_t> types_by_map_;
 };
 
-// A lone surrogate becomes U+FFFD.
-std::string ToUtf8(std::u16string_view text);
-
 }  // namespace unspool::v8
