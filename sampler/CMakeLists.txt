@@ -23,15 +23,16 @@ add_custom_target(bpf_skeleton DEPENDS ${skeletons})
 add_dependencies(generated_sources bpf_skeleton)
 
 # The library that --heap preloads, embedded in heap_shim.cc. It runs in other people's programs, so
-# it takes none of our flags, such as a sanitizer's.
+# it takes none of our flags, such as a sanitizer's. Their sanitizers follow frame pointers.
 file(GLOB shim_sources CONFIGURE_DEPENDS heap/shim/*.c)
 set(shim ${CMAKE_CURRENT_BINARY_DIR}/unspool-heap.so)
 add_custom_command(
   OUTPUT ${shim}
   COMMAND ${CMAKE_C_COMPILER} -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Werror -shared -fPIC
-          -fexceptions -fvisibility=hidden -fno-builtin -fno-plt -I${PROJECT_SOURCE_DIR}
-          -Wl,-z,now,-z,defs,--build-id ${shim_sources} -o ${shim}
-  DEPENDS ${shim_sources} heap/shim/shim.h heap/ring.h heap/program_kind.h)
+          -fexceptions -fvisibility=hidden -fno-builtin -fno-plt -fno-omit-frame-pointer
+          -I${PROJECT_SOURCE_DIR} -Wl,-z,now,-z,defs,-z,separate-code,--build-id
+          ${shim_sources} -o ${shim}
+  DEPENDS ${shim_sources} heap/shim/shim.h heap/ring.h heap/program_kind.h find_command.h)
 set_source_files_properties(heap/heap_shim.cc PROPERTIES
   OBJECT_DEPENDS ${shim} COMPILE_DEFINITIONS UNSPOOL_HEAP_SHIM="${shim}"
   SKIP_UNITY_BUILD_INCLUSION ON)

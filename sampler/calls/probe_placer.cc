@@ -3,10 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
-#include "absl/strings/str_split.h"
 #include "base/elf/symbols.h"
+#include "sampler/find_command.h"
 #include "sampler/mapped_binary.h"
 #include "sampler/procfs.h"
 
@@ -14,17 +13,6 @@ namespace unspool {
 namespace {
 
 constexpr const char* kUsualLoader = "/lib64/ld-linux-x86-64.so.2";
-
-// As execvp() will.
-std::string FindProgram(const std::string& command) {
-  if (command.find('/') != std::string::npos) return command;
-  const char* folders = getenv("PATH");
-  for (const absl::string_view folder : absl::StrSplit(folders ? folders : "/bin:/usr/bin", ':')) {
-    std::string path = std::string(folder.empty() ? "." : folder) + "/" + command;
-    if (access(path.c_str(), X_OK) == 0) return path;
-  }
-  return command;
-}
 
 // glibc and musl both keep it for debuggers.
 std::optional<FileOffset> FindLoaderHook(const ElfFile& elf) {
@@ -55,7 +43,8 @@ std::vector<FileOffset> FindForkHooks(const ElfFile& elf) {
 }  // namespace
 
 absl::Status ProbePlacer::CoverCommand(pid_t pid) {
-  const std::string program = FindProgram(query_.command);
+  char room[PATH_MAX];
+  const std::string program = find_command(query_.command.c_str(), room);
   absl::Status status = CoverPath(pid, program);
   const ElfFile::Opened elf = ElfFile::Open(program);
   const ElfSegment* loader = elf.ok() ? (*elf)->FindSegment(PT_INTERP) : nullptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "absl/strings/str_format.h"
 #include "sampler/heap/heap_shim.h"
 #include "sampler/heap/ring.h"
 
@@ -30,6 +31,19 @@ void HeapFeed::Stop() {
   Drain();
   jvms_.Stop();
   if (shim_ == nullptr) return;
+  const uint64_t filters = std::atomic_ref(shim_->ring().filters);
+  if (filters > 0) {
+    queue_.PushNotice(absl::StrFormat(
+        "--heap stopped in %d process%s on installing a seccomp filter, which could kill for our "
+        "system calls: later allocations and frees are missing, and what was alive then stays so",
+        filters, filters == 1 ? "" : "es"));
+  }
+  if (reader_->unfollowed_count() > 0) {
+    queue_.PushNotice(absl::StrFormat(
+        "%d of %d sampled blocks could not be followed, as too many were alive at once, so they "
+        "count as neither alive nor freed; a larger --heap-interval avoids that",
+        reader_->unfollowed_count(), reader_->allocation_count()));
+  }
   if (was_cut) {
     queue_.PushNotice(
         "--heap ended early: a process was stopped for a second while it reported an allocation");
@@ -37,7 +51,7 @@ void HeapFeed::Stop() {
     queue_.PushNotice(
         "allocations came faster than they could be read, so the totals are low; a larger "
         "--heap-interval loses fewer");
-  } else if (reader_->allocation_count() == 0 && !jvms_.has_found_any()) {
+  } else if (reader_->allocation_count() == 0 && filters == 0 && !jvms_.has_found_any()) {
     queue_.PushNotice(
         "no allocation was sampled: the command allocated little (try --heap-interval 4K), or not "
         "by a shared library's malloc, as with Go, a static program or a built-in allocator");

@@ -5,10 +5,11 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "sampler/find_command.h"
 
 enum program_kind {
   kProgramUsual,  // Or a script, or unreadable.
@@ -43,29 +44,22 @@ static inline enum program_kind kind_of_open_program(int fd) {
   return kProgramStatic;
 }
 
-static inline enum program_kind kind_of_program_at(const char* path) {
-  const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+// As execveat() takes them.
+static inline enum program_kind kind_of_program_in(int folder, const char* path) {
+  if (!path || !*path) return kind_of_open_program(folder);
+  const int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
   if (fd < 0) return kProgramUsual;
   const enum program_kind kind = kind_of_open_program(fd);
   close(fd);
   return kind;
 }
 
+static inline enum program_kind kind_of_program_at(const char* path) {
+  return kind_of_program_in(AT_FDCWD, path);
+}
+
 // Of the program that execvp() would run.
 static inline enum program_kind kind_of_command(const char* name) {
-  const char* folder = getenv("PATH");
-  if (strchr(name, '/') || !folder) return kind_of_program_at(name);
-  const size_t name_size = strlen(name) + 1;
-  for (;; ++folder) {
-    const size_t length = strcspn(folder, ":");
-    char path[PATH_MAX];
-    if (length + 1 + name_size <= sizeof path) {
-      memcpy(path, folder, length);
-      path[length] = '/';
-      memcpy(path + length + (length > 0), name, name_size);
-      if (access(path, X_OK) == 0) return kind_of_program_at(path);
-    }
-    folder += length;
-    if (!*folder) return kProgramUsual;
-  }
+  char room[PATH_MAX];
+  return kind_of_program_at(find_command(name, room));
 }

@@ -47,7 +47,8 @@ struct heap_ring {
   uint64_t pid_namespace;  // Inodes.
   uint64_t shim;
   uint64_t lost;
-  uint64_t head;  // Counts of words, which only grow.
+  uint64_t filters;  // How many processes left the recording by installing a seccomp filter.
+  uint64_t head;     // Counts of words, which only grow.
   uint64_t tail;
   uint64_t words[kHeapRingWords];
 };

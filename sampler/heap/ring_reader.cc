@@ -76,6 +76,7 @@ void HeapRingReader::Decode(std::vector<Event>& events) {
   if (record.kind == kHeapAllocation && record.size > 0 && record.interval > 0 &&
       record.interval <= kLargestBlock) {
     ++allocation_count_;
+    unfollowed_count_ += record.is_followed == 0 ? 1 : 0;
     add(Weigh(record, body));
   } else if (record.kind == kHeapFree) {
     add(FreeEvent{VirtualAddress(record.address)});

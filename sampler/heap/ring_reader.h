@@ -17,6 +17,8 @@ class HeapRingReader {
 
   void Drain(std::vector<Event>& events);
   int64_t allocation_count() const { return allocation_count_; }
+  // Of those, the ones for which the shim's table of live blocks had no room.
+  int64_t unfollowed_count() const { return unfollowed_count_; }
 
  private:
   void Decode(std::vector<Event>& events);
@@ -25,6 +27,7 @@ class HeapRingReader {
   const bool wants_code_;
   uint64_t tail_ = 0;
   int64_t allocation_count_ = 0;
+  int64_t unfollowed_count_ = 0;
   std::vector<uint64_t> record_;
 };
 

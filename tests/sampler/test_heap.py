@@ -4,13 +4,15 @@ import functools
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from support.harness import TESTS, shell, unspool, unspool_json
-from support.recording import (NOBODY, each_sampler, needs_root, open_folder, program, record,
-                               recorder, require, running, shared_folder, wait_until)
+from support.recording import (NOBODY, each_sampler, needs_root, open_folder, program,
+                               public_unspool, record, recorder, require, running, shared_folder,
+                               wait_until)
 
 SOURCES = TESTS / "sampler" / "heap"
 JEMALLOC = "/usr/lib/x86_64-linux-gnu/libjemalloc.so.2"
@@ -128,6 +130,35 @@ def test_plugins_that_replace_one_another_keep_their_names_and_exceptions(folder
         assert recorded.count(f"^allocator;_start;.*;main;run;{name}") == 64 * MIB
 
 
+def test_a_plugin_keeps_its_own_operators(folder):
+    plugin = built("own_new.so", "g++ -O2 -shared -fPIC own_new.cc")
+    recorded = record(folder, "perf", "--heap", program("allocator"), "plugins", plugin)
+    assert recorded.stdout == f"{64 * MIB}\n"
+    assert recorded.count("main;run") == 64 * MIB + 16
+
+
+def test_blocks_that_cannot_be_followed_are_counted(folder):
+    library = built("collisions.so", "gcc -O2 -shared -fPIC collisions.c")
+    recorded = record(folder, "perf", "--heap", program("allocator"), "valloc",
+                      **preloading(library, folder))
+    assert totals(recorded.path, "inuse_space")["main"] == 8 * 64 * MIB
+    assert re.search(r"note: 12 of 2\d sampled blocks could not be followed", recorded.stderr)
+
+
+@pytest.mark.parametrize("way", ["prctl", "threads"])
+def test_a_seccomp_filter_ends_the_sampling_and_not_the_program(folder, way):
+    recorded = record(folder, "perf", "--heap", program("sandboxed"), way)
+    assert recorded.stdout == "done\n"
+    assert "stopped in 1 process on installing a seccomp filter" in recorded.stderr
+    assert "allocated little" not in recorded.stderr
+
+
+def test_a_filter_that_is_refused_changes_nothing(folder):
+    recorded = record(folder, "perf", "--heap", program("sandboxed"), "refused")
+    assert totals(recorded.path, "alloc_space")[""] == near(GIB)
+    assert "seccomp" not in recorded.stderr
+
+
 def test_the_programs_descriptors_are_its_own(folder):
     recorded = record(folder, "perf", "--heap", program("allocator"), "descriptors")
     assert recorded.count("^allocator;_start;.*;by_calloc") == near(GIB)
@@ -142,6 +173,32 @@ def test_address_sanitizer_still_runs(folder):
     recorded = record(folder, "perf", "--heap", program("allocator", "-fsanitize=address"), "odd",
                       env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert recorded.count("in_handler") >= 64 * MIB
+
+
+@pytest.mark.parametrize("sanitizer, leak_status", [("address", 1), ("leak", 23)])
+def test_leak_sanitizer_reports_the_programs_leaks_alone(folder, sanitizer, leak_status):
+    allocator = program("allocator", f"-fsanitize={sanitizer}")
+    plugin = built("own_new.so", "g++ -O2 -shared -fPIC own_new.cc")
+    assert record(folder, "perf", "-q", "--heap", allocator, "exits").stderr == ""
+    assert record(folder, "perf", "-q", "--heap", allocator, "loads", plugin).stderr == ""
+    leaky = record(folder, "perf", "-q", "--heap", allocator, "odd", status=leak_status)
+    assert " in descend" in leaky.stderr or " in in_handler" in leaky.stderr
+
+
+def test_thread_sanitizer_still_runs(folder):
+    recorded = record(folder, "perf", "--heap", program("allocator", "-fsanitize=thread"), "exits")
+    assert recorded.count("in_thread") == 4 * 64 * MIB
+
+
+def test_a_survivor_that_execs_by_number_does_so_in_silence(folder):
+    script = f"exec 3<&0; {program('allocator')} raw <&3 & read ready <fifo"
+    os.mkfifo(folder / "fifo")
+    (folder / "fifo").chmod(0o666)
+    with recorder(folder, "perf", "-q", "--heap", "sh", "-c", script) as process:
+        assert process.stdout.readline() == "ready\n"
+        (folder / "fifo").write_text("\n")
+        assert process.wait(60) == 0
+        assert process.communicate("\n", timeout=60) == ("by number\n", "")
 
 
 @pytest.mark.parametrize("ending", ["killed", "over"])
@@ -184,6 +241,14 @@ def test_refusals_name_their_cause(folder):
     with running([shutil.copy("/bin/cat", folder / "java")]) as impostor:
         assert "unspool --heap COMMAND" in refusal("-p", impostor.pid)
         assert impostor.communicate("alive") == ("alive", "")
+
+
+def test_the_command_is_looked_for_as_exec_does(folder):
+    (folder / "allocator").mkdir()
+    path = f"{folder}:{Path(program('allocator', '-static')).parent}"
+    ran = subprocess.run([public_unspool(), "--heap", "allocator"], cwd=folder, env={"PATH": path},
+                         capture_output=True, text=True)
+    assert ran.returncode == 125 and "statically linked" in ran.stderr
 
 
 def test_a_small_program_needs_a_small_interval(folder):

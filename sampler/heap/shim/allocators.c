@@ -1,7 +1,9 @@
 // The malloc family, new and delete. Each passes the call to whichever allocator comes next.
 #include <errno.h>
+#include <link.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "sampler/heap/shim/shim.h"
 
@@ -23,8 +25,12 @@
 
 typedef void* New(size_t, uintptr_t, uintptr_t);
 typedef void Delete(void*, uintptr_t, uintptr_t);
-#define DECLARE_NEW(name) EXPORT New name;
-#define DECLARE_DELETE(name) EXPORT Delete name;
+// The alias is our own definition, whichever the name binds to.
+#define DECLARE(type, name) \
+  EXPORT type name;         \
+  static type own##name __attribute__((alias(#name)));
+#define DECLARE_NEW(name) DECLARE(New, name)
+#define DECLARE_DELETE(name) DECLARE(Delete, name)
 OPERATORS(DECLARE_NEW, DECLARE_NEW, DECLARE_DELETE)
 
 #define MEMBER(name) __typeof__(&name) name;
@@ -34,10 +40,32 @@ static struct {
   FAMILY(MEMBER)
   OPERATORS(MEMBER, MEMBER, MEMBER)
 } next;
-static bool has_family, has_operators;
+static bool has_family;
+
+// Makes the loader pass over one of our symbols from now on.
+static void withdraw(void* definition) {
+  enum { kPageSize = 4096 };
+  Dl_info info;
+  ElfW(Sym)* symbol = NULL;
+  if (!dladdr1(definition, &info, (void**)&symbol, RTLD_DL_SYMENT) || !symbol) return;
+  void* page = (void*)((uintptr_t)&symbol->st_info / kPageSize * kPageSize);
+  if (mprotect(page, kPageSize, PROT_READ | PROT_WRITE) != 0) return;
+  symbol->st_info = ELF64_ST_INFO(STB_LOCAL, STT_FUNC);
+  mprotect(page, kPageSize, PROT_READ);
+}
+
+// Where no operator follows ours, C++ code that is loaded later would have bound to one that it
+// brings along, which may be its own. Ours must not come before that.
+static void find_operators(void) {
+#define LOOK_UP_OR_WITHDRAW(name) LOOK_UP(name) if (!next.name) withdraw(own##name);
+  OPERATORS(LOOK_UP_OR_WITHDRAW, LOOK_UP_OR_WITHDRAW, LOOK_UP_OR_WITHDRAW)
+  // A success clears the error. dlerror() takes the locale's lock, which our caller may hold.
+  LOOK_UP(free)
+}
 
 // All at once, at the first call of any: dlsym() frees the message of an earlier failure. Before
-// glibc 2.34 it also calls calloc(), and does without if that fails.
+// glibc 2.34 it also calls calloc(), and does without if that fails. Both dlopen() and
+// pthread_create() allocate, so this comes before any plugin or second thread.
 __attribute__((cold, noinline)) static bool find_family(void) {
   static THREAD_LOCAL volatile bool is_looking;
   if (is_looking) return false;
@@ -45,6 +73,9 @@ __attribute__((cold, noinline)) static bool find_family(void) {
   FAMILY(LOOK_UP)
   is_looking = false;
   __atomic_store_n(&has_family, true, __ATOMIC_RELEASE);
+  const int saved_errno = errno;
+  find_operators();
+  errno = saved_errno;
   return true;
 }
 
@@ -52,14 +83,20 @@ static inline bool knows_family(void) {
   return __atomic_load_n(&has_family, __ATOMIC_ACQUIRE) || find_family();
 }
 
-// Only once, so that a block is never made by one allocator and deleted by another.
-void find_allocators(void) {
-  if (__atomic_load_n(&has_operators, __ATOMIC_ACQUIRE) || !knows_family()) return;
-  if (dlsym(RTLD_NEXT, "_Znwm")) {
-    OPERATORS(LOOK_UP, LOOK_UP, LOOK_UP)
+void find_allocators(void) { knows_family(); }
+
+// LeakSanitizer excuses the loader's blocks, which it knows by malloc's caller. That is now us.
+static void (*ignore_leak)(const void*);
+
+void find_leak_sanitizer(void) {
+  ignore_leak = (__typeof__(ignore_leak))dlsym(RTLD_DEFAULT, "__lsan_ignore_object");
+}
+
+static inline __attribute__((always_inline)) void* excuse_loader(void* block) {
+  if (UNLIKELY(ignore_leak) && block && is_in_loader(__builtin_return_address(0))) {
+    ignore_leak(block);
   }
-  dlerror();
-  __atomic_store_n(&has_operators, true, __ATOMIC_RELEASE);
+  return block;
 }
 
 // An allocator may build one function on another, which then has counted the block already.
@@ -69,7 +106,7 @@ void find_allocators(void) {
     void* result = call;                                                \
     bytes_to_sample == before ? note_allocation(result, size) : result; \
   })
-#define ALLOCATE(call, size) (knows_family() ? COUNT_ONCE(next.call, size) : NULL)
+#define ALLOCATE(call, size) (knows_family() ? excuse_loader(COUNT_ONCE(next.call, size)) : NULL)
 
 EXPORT void* malloc(size_t size) { return ALLOCATE(malloc(size), size); }
 EXPORT void* calloc(size_t count, size_t size) {
@@ -104,8 +141,8 @@ EXPORT void free(void* block) {
   if (knows_family()) next.free(block);
 }
 
-// A C program that loads C++ code later has no operator new after ours. Then it is ours to do, and
-// only a failure goes to the C++ library, for its new-handler and its exception.
+// For code that bound to an operator that we had not withdrawn, as by a weak reference at the
+// start. Only a failure goes to the C++ library, for its new-handler and its exception.
 static void* new_alone(const char* name, bool is_aligned, size_t size, uintptr_t second,
                        uintptr_t third) {
   void* block = is_aligned ? memalign(second, size ? size : 1) : malloc(size ? size : 1);

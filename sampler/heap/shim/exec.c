@@ -1,9 +1,11 @@
 // Takes the shim out of LD_PRELOAD for a new program that could not load it: the recording is
-// over, the process has changed its user or its /proc, or the program is of another kind. The
-// loader would print an error, or worse. These run after vfork too, so they use only the stack.
+// over, the process has changed its user or its /proc or has a seccomp filter, or the program is of
+// another kind. The loader would print an error, or worse. These run after vfork too, so they use
+// only the stack.
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 
 #include "sampler/heap/program_kind.h"
 #include "sampler/heap/shim/shim.h"
@@ -31,8 +33,8 @@ void find_exec_functions(void) {
 // keeper from a later process with its ID.
 static bool is_shim_in_reach(void) {
   struct stat file;
-  return ring && LOAD(ring->state) != kHeapClosed && access(shim_path, R_OK) == 0 &&
-         stat(shim_path, &file) == 0 && file.st_ino == ring->shim;
+  return ring && !is_filtered() && LOAD(ring->state) != kHeapClosed &&
+         access(shim_path, R_OK) == 0 && stat(shim_path, &file) == 0 && file.st_ino == ring->shim;
 }
 
 static char* find_shim(const char* entry) {
@@ -93,7 +95,23 @@ EXPORT int posix_spawnp(pid_t* pid, const char* name, const posix_spawn_file_act
                                                                         arguments, environment));
 }
 
+long exec_by_number(long number, const long arguments[6]) {
+  const bool has_folder = number == SYS_execveat;
+  const long* rest = arguments + has_folder;  // The path, the arguments and the environment.
+  char* const* environment = (char* const*)rest[2];
+  long fit[6];
+  memcpy(fit, arguments, sizeof fit);
+  return WITH_FIT_ENVIRONMENT(
+      kind_of_program_in(has_folder ? (int)arguments[0] : AT_FDCWD, (const char*)rest[0]),
+      (fit[has_folder + 2] = (long)environment, next_syscall(number, fit)));
+}
+
 // libc's own versions of the rest go straight to the kernel.
+EXPORT int execveat(int folder, const char* path, char* const arguments[],
+                    char* const environment[], int flags) {
+  return (int)syscall(SYS_execveat, folder, path, arguments, environment, flags);
+}
+
 EXPORT int execv(const char* path, char* const arguments[]) {
   return execve(path, arguments, environ);
 }

@@ -83,7 +83,7 @@ static void report(void* block, size_t size, void* caller) {
 }
 
 void sample_block(void* block, size_t size, void* caller) {
-  if (is_busy || !ring) {
+  if (is_busy || !ring || !begin_system_calls()) {
     bytes_to_sample = ring ? draw_distance(ring->interval) : kIdleInterval;
     return;
   }
@@ -102,15 +102,18 @@ void sample_block(void* block, size_t size, void* caller) {
   } else {
     bytes_to_sample = distance - size;
   }
+  end_system_calls();
   errno = saved_errno;
   is_busy = false;
 }
 
 void release_block(void* block) {
   if (!block || !replace_in_bucket(block, block, NULL) || is_busy || !is_recording()) return;
+  if (!begin_system_calls()) return;
   is_busy = true;
   const int saved_errno = errno;
   send_record((struct heap_record){.kind = kHeapFree, .address = (uintptr_t)block}, NULL, 0);
+  end_system_calls();
   errno = saved_errno;
   is_busy = false;
 }

@@ -79,7 +79,8 @@ static bool shares_pid_namespace(void) {
 
 static void continue_in_child(void) {
   const int saved_errno = errno;
-  is_sampled = is_sampled && shares_pid_namespace();
+  is_sampled = is_sampled && !is_filtered() && shares_pid_namespace();
+  forget_other_threads();
   check_unwinder_after_fork();
   restart_sampling();
   errno = saved_errno;
@@ -103,10 +104,14 @@ __attribute__((constructor)) static void join_recording(void) {
   is_busy = true;
   find_allocators();
   find_exec_functions();
+  find_loader();
+  find_leak_sanitizer();
+  find_prctl();
+  find_syscall();
   Dl_info self;
   if (dladdr(&ring, &self)) {
     shim_path = self.dli_fname;
-    ring = map_ring();
+    if (!is_filtered()) ring = map_ring();
   }
   // Java's launcher: the heap that matters there is the JVM's, which JFR tells of.
   if (ring && shares_pid_namespace() && !dlsym(RTLD_DEFAULT, "JLI_Launch")) {

@@ -59,15 +59,36 @@ static inline void note_free(void* block) {
   if (UNLIKELY(LOAD(bucket_counts[bucket_of(block)]))) release_block(block);
 }
 
+// seccomp.c. Once the program has a filter, any system call of ours could kill it.
+bool is_filtered(void);
+// Brackets work that makes system calls, if the first returns true. A new filter waits for its end.
+bool begin_system_calls(void);
+void end_system_calls(void);
+void forget_other_threads(void);
+// Around a call that may install one. The second takes what the first and that call returned.
+bool before_filter(void);
+long after_filter(bool is_first, long result);
+
 // stacks.c
+bool is_in_loader(const void* code);
 bool load_unwinder(void);
 void check_unwinder_after_fork(void);
 // Sends the record with the calling thread's stack, or else with `caller` alone.
 bool send_with_stack(struct heap_record record, void* caller);
 
-// allocators.c and exec.c. Looking up a function takes a lock, which a fork can leave held, and
-// clears dlerror(). So it is done at the start.
+// exec.c. Makes the execve or execveat system call, given as syscall() takes it.
+long exec_by_number(long number, const long arguments[6]);
+
+// x86_64_syscall.c. The syscall() that ours hides.
+long next_syscall(long number, const long arguments[6]);
+
+// Looking up a function takes a lock, which a fork can leave held, and clears dlerror(). So it is
+// done at the start.
 void find_allocators(void);
 void find_exec_functions(void);
+void find_leak_sanitizer(void);
+void find_loader(void);
+void find_prctl(void);
+void find_syscall(void);
 
 #pragma GCC visibility pop

@@ -27,7 +27,7 @@ static struct {
   __typeof__(&unw_step) step;
   __typeof__(&unw_get_reg) get_register;
 } unwinder;
-static bool can_unwind;
+static bool can_unwind, has_thread_sanitizer;
 // Threads that may hold a lock of the loader's or of libunwind's.
 static int lock_holders;
 static unsigned long long reported_loads;
@@ -71,7 +71,7 @@ EXPORT int dl_iterate_phdr(int (*visit)(struct dl_phdr_info*, size_t, void*), vo
   return result;
 }
 
-static int find_loader(struct dl_phdr_info* object, size_t size, void* context) {
+static int measure_loader(struct dl_phdr_info* object, size_t size, void* context) {
   (void)size, (void)context;
   if (object->dlpi_addr != _r_debug.r_ldbase) return 0;
   loader_start = object->dlpi_addr;
@@ -83,8 +83,14 @@ static int find_loader(struct dl_phdr_info* object, size_t size, void* context) 
   return 1;
 }
 
+void find_loader(void) { dl_iterate_phdr(measure_loader, NULL); }
+
+bool is_in_loader(const void* code) {
+  return (uintptr_t)code >= loader_start && (uintptr_t)code < loader_end;
+}
+
 bool load_unwinder(void) {
-  dl_iterate_phdr(find_loader, NULL);
+  has_thread_sanitizer = dlsym(RTLD_DEFAULT, "__tsan_init") != NULL;
   // Linked, or global, it would take over the program's exceptions from libgcc.
   void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
   if (!library) return false;
@@ -158,14 +164,14 @@ static int walk_afresh(void** frames, int capacity) {
 }
 
 static int walk(void** frames, int capacity, const void* caller) {
-  // The loader may be moving the thread-local storage that unw_backtrace() uses.
-  const bool is_in_loader = (uintptr_t)caller >= loader_start && (uintptr_t)caller < loader_end;
   bool has_unloaded = false;
   ADD(lock_holders, 1);
   dl_iterate_phdr(look_at_loader, &has_unloaded);
   readable_page = 0;
-  const int count =
-      (has_unloaded || is_in_loader ? walk_afresh : unwinder.backtrace)(frames, capacity);
+  // The loader may be moving the thread-local storage that unw_backtrace() keeps its cache in. And
+  // it frees that cache late in a thread's exit, when ThreadSanitizer's wrappers crash.
+  const bool may_cache = !has_unloaded && !is_in_loader(caller) && !has_thread_sanitizer;
+  const int count = (may_cache ? unwinder.backtrace : walk_afresh)(frames, capacity);
   ADD(lock_holders, -1);
   return count;
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -62,6 +63,11 @@ static void in_threads(void* (*work)(void*), int count) {
 static volatile int is_over;
 static void* churn_until_over(void* unused) {
   while (!is_over) free(seen(malloc(100000)));
+  return unused;
+}
+
+APART static void* in_thread(void* unused) {
+  free(seen(malloc(64 << 20)));
   return unused;
 }
 
@@ -155,6 +161,18 @@ int main(int count, char** words) {
     overwrite_ring();
   } else if (!strcmp(mode, "plugins")) {
     use_plugins(words + 2);
+  } else if (!strcmp(mode, "loads")) {
+    seen(dlopen(words[2], RTLD_NOW | RTLD_GLOBAL));
+  } else if (!strcmp(mode, "exits")) {
+    in_threads(in_thread, 4);
+  } else if (!strcmp(mode, "valloc")) {
+    for (int i = 0; i < 20; ++i) seen(valloc(64 << 20));
+  } else if (!strcmp(mode, "raw")) {
+    puts("ready");
+    fflush(stdout);
+    getchar();
+    syscall(SYS_execve, "/bin/echo", (char*[]){"echo", "by number", NULL}, environ);
+    return 1;
   } else if (!strcmp(mode, "outlive")) {
     puts("ready");
     fflush(stdout);
