@@ -30,8 +30,12 @@ def leftovers():
 
 @functools.cache
 def shop_classes():
-    shell(f"{JDK}/bin/javac -d shop {TESTS}/sampler/heap/Shop.java", shared_folder().name)
+    shell(f"{JDK}/bin/javac -d shop {TESTS}/sampler/heap/*.java", shared_folder().name)
     return Path(shared_folder().name, "shop")
+
+
+def hoard(*flags):
+    return [JDK / "bin/java", *flags, "-cp", shop_classes(), "Hoard"]
 
 
 def shop(*flags):
@@ -102,3 +106,24 @@ def test_a_jvm_that_cannot_take_the_signal_gets_none(folder, flags, reason):
         Path(f"/tmp/.java_pid{jvm.pid}").unlink(missing_ok=True)  # With -Xrs it listens at once.
         assert reason in record(folder, "perf", "--heap", "-p", jvm.pid, "-d", "300ms").stderr
         assert jvm.communicate("\n", timeout=60) == ("", "") and jvm.returncode == 0
+
+
+@pytest.mark.parametrize("flags, megabytes, reason", [
+    (["-Xmx12m"], 5, "could exhaust one of 12 MiB"),
+    (["-Xmx64m", "-XX:+UseG1GC"], 56, "MiB were free"),
+    (["-Xmx64m", "-XX:+UseSerialGC"], 56, "MiB were free"),
+    (["-Xmx64m", "-XX:+UseZGC"], 50, "MiB were free"),
+])
+def test_a_jvm_with_no_room_for_jfr_is_left_alone(folder, flags, megabytes, reason):
+    with running([*hoard(*flags), megabytes], **identity_for("perf", folder)) as jvm:
+        assert jvm.stdout.readline() == "ready\n"
+        assert reason in record(folder, "perf", "--heap", "-p", jvm.pid, "-d", "300ms").stderr
+        assert jvm.communicate("\n", timeout=60) == ("", "") and jvm.returncode == 0
+
+
+@pytest.mark.parametrize("milliseconds", [0, 100, 300])
+def test_a_brief_jvm_gets_one_true_note_at_most(folder, milliseconds):
+    summary = record(folder, "perf", "--heap", *hoard(), 0, milliseconds).stderr
+    notes = [line for line in summary.splitlines() if "JVM" in line]
+    assert len(notes) <= 1
+    assert all("ended" in note or "shut down" in note for note in notes), notes

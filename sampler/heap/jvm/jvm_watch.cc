@@ -11,6 +11,8 @@
 #include "absl/strings/str_format.h"
 #include "base/file.h"
 #include "base/status_macros.h"
+#include "base/text.h"
+#include "sampler/heap/jvm/heap_room.h"
 #include "sampler/procfs.h"
 
 namespace unspool {
@@ -31,6 +33,18 @@ constexpr std::string_view kJfrSettings =
 
 // No JVM has fewer, so most processes' mappings are never read.
 constexpr int64_t kFewestJvmThreads = 5;
+
+absl::Status EndedError() { return absl::AbortedError("it ended before JFR had started"); }
+
+// A JVM that is shutting down fails commands in many ways, and none names that cause.
+absl::Status ExplainFailure(pid_t pid, std::string_view reply) {
+  const Time deadline = Clock::now() + std::chrono::seconds(2);
+  while (IsAlive(pid) && Clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  if (!IsAlive(pid)) return EndedError();
+  return absl::AbortedError(absl::StrFormat("JFR did not start: %s", reply));
+}
 
 }  // namespace
 
@@ -58,7 +72,7 @@ void JvmWatch::Watch(const std::stop_token& stop) {
         jvms_[pid].process_name = stat->name;
         has_found_any_ = true;
       }
-      if (absl::IsUnavailable(jvms_[pid].socket.status())) Begin(pid, jvms_[pid]);
+      if (Jvm& jvm = jvms_[pid]; absl::IsUnavailable(jvm.start)) jvm.start = Begin(pid, jvm);
     }
     std::erase_if(jvms_, [&](const auto& entry) {
       if (IsAlive(entry.first)) return false;
@@ -73,9 +87,17 @@ void JvmWatch::Watch(const std::stop_token& stop) {
   jvms_.clear();
 }
 
-void JvmWatch::Begin(pid_t pid, Jvm& jvm) {
-  jvm.socket = AttachSocket::Open(pid);
-  if (!jvm.socket.ok()) return;
+absl::Status JvmWatch::Begin(pid_t pid, Jvm& jvm) {
+  if (!jvm.socket) {
+    absl::StatusOr<AttachSocket> socket = AttachSocket::Open(pid);
+    if (!socket.ok()) return IsJvm(pid) ? socket.status() : EndedError();
+    jvm.socket = *std::move(socket);
+  }
+  const absl::StatusOr<std::string> flags = jvm.socket->Run("VM.flags");
+  const absl::StatusOr<std::string> heap = flags.ok() ? jvm.socket->Run("GC.heap_info") : flags;
+  if (!heap.ok()) return ExplainFailure(pid, ToStd(heap.status().message()));
+  RETURN_IF_ERROR(CheckRoomForJfr(*flags, *heap));
+
   // The usual depth is 64. Once JFR has run in this JVM, this changes nothing.
   jvm.socket->Run("JFR.configure stackdepth=2048").IgnoreError();
   std::random_device random;
@@ -84,18 +106,14 @@ void JvmWatch::Begin(pid_t pid, Jvm& jvm) {
   const absl::StatusOr<std::string> reply = jvm.socket->Run(
       absl::StrFormat("JFR.start name=%1$s filename=/tmp/%1$s dumponexit=true maxsize=256m %2$s",
                       jvm.recording, kJfrSettings));
-  // With no answer it may yet begin, so it is ended like any other.
-  if (reply.ok() && reply->find("Started recording") == std::string::npos) {
-    queue_.PushNotice(absl::StrFormat("JFR did not start in JVM %d: %s", pid,
-                                      reply->substr(0, reply->find('\n'))));
-  } else if (!reply.ok() && IsAlive(pid)) {
-    queue_.PushNotice(
-        absl::StrFormat("JFR did not start in JVM %d: %s", pid, reply.status().message()));
-  }
+  if (!reply.ok()) return ExplainFailure(pid, ToStd(reply.status().message()));
+  if (reply->find("Started recording") != std::string::npos) return absl::OkStatus();
+  return ExplainFailure(pid, reply->substr(0, reply->find('\n')));
 }
 
 absl::Status JvmWatch::End(pid_t pid, const Jvm& jvm) {
-  RETURN_IF_ERROR(jvm.socket.status());
+  // One that gave no answer may yet have begun, so it is ended like any other.
+  if (jvm.recording.empty()) return jvm.start;
   const std::string path = jvm.socket->TemporaryPath(jvm.recording);
   const absl::Cleanup remove = [&] { unlink(path.c_str()); };
   // One that has exited wrote the file as it did.
@@ -103,6 +121,7 @@ absl::Status JvmWatch::End(pid_t pid, const Jvm& jvm) {
   const absl::StatusOr<UniqueFd> file = OpenRegularFile(path);
   FlightRecordingEvent recording{jvm.process_name};
   if (!file.ok() || !RereadFile(file->get(), recording.bytes) || recording.bytes.empty()) {
+    RETURN_IF_ERROR(jvm.start);
     return absl::DataLossError("JFR wrote nothing: the JVM was killed, or ended within a second");
   }
   std::vector<Event> events;

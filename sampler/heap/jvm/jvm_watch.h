@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -26,13 +27,14 @@ class JvmWatch {
  private:
   struct Jvm {
     std::string process_name;
-    absl::StatusOr<AttachSocket> socket = absl::UnavailableError("");
+    absl::Status start = absl::UnavailableError("");  // While Unavailable, it is tried again.
+    std::optional<AttachSocket> socket;
     std::string recording;  // Its name, and its file's. Empty if there is none.
     std::unique_ptr<Janitor> janitor;
   };
 
   void Watch(const std::stop_token& stop);
-  void Begin(pid_t pid, Jvm& jvm);
+  absl::Status Begin(pid_t pid, Jvm& jvm);
   absl::Status End(pid_t pid, const Jvm& jvm);
   void Conclude(pid_t pid, const Jvm& jvm);
 
