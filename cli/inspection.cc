@@ -1,6 +1,7 @@
 #include "cli/inspection.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "cli/console.h"
 #include "cli/launch.h"
 #include "cli/signal_relay.h"
@@ -14,6 +15,7 @@ class InspectionRun {
  public:
   InspectionRun(const InspectionPlan& plan, inspector::Collector& collector)
       : plan_(plan), session_(collector) {}
+  ~InspectionRun() { ClosePorts(); }
 
   absl::Status Prepare();
   int Run(const std::function<bool(Inspected)>& conclude);
@@ -21,6 +23,7 @@ class InspectionRun {
  private:
   // Returns early when the target ends or the user stops us.
   void PumpUntil(Time deadline, std::string_view activity);
+  void ClosePorts();
   void ExplainEmptyResult() const;
 
   const InspectionPlan& plan_;
@@ -73,6 +76,7 @@ int InspectionRun::Run(const std::function<bool(Inspected)>& conclude) {
   status_line_.ShowStatus("waiting for the last results");
   session_.Finish();
   status_line_.Hide();
+  ClosePorts();
 
   const inspector::SessionState& state = session_.state();
   const bool has_results = state.collection_count > 0;
@@ -90,9 +94,15 @@ void InspectionRun::PumpUntil(Time deadline, std::string_view activity) {
   }
 }
 
+// A port that stays open is told of even under -q.
+void InspectionRun::ClosePorts() {
+  for (const absl::Status& failure : session_.ClosePorts()) Warn(ToStd(failure.message()));
+}
+
 void InspectionRun::ExplainEmptyResult() const {
   const inspector::SessionState& state = session_.state();
   for (const std::string& notice : state.notices) Warn(notice);
+  if (state.isolate_count == 0 && state.left_out_count > 0) return Warn("nothing was written");
   Warn(state.isolate_count == 0
            ? "nothing was written: the command started no Node.js that heeds NODE_OPTIONS"
            : "nothing was written: Node.js gave no results before the end");

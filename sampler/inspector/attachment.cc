@@ -20,6 +20,7 @@
 #include "base/elf/symbols.h"
 #include "base/file.h"
 #include "base/status_macros.h"
+#include "formats/json/json_string.h"
 #include "sampler/procfs.h"
 
 namespace unspool::inspector {
@@ -58,8 +59,9 @@ bool CatchesSignal(pid_t pid, int number) {
          (caught >> (number - 1) & 1) != 0;
 }
 
-// Where its options put the inspector. 0 is any free port.
-uint16_t ConfiguredPort(pid_t pid) {
+// The words of NODE_OPTIONS and of its command line. The options that we read are joined to their
+// values.
+std::vector<std::string> ReadOptions(pid_t pid) {
   const std::string variables = ReadFile(ProcessPath(pid, "environ")).value_or("");
   std::string options;
   for (absl::string_view variable : absl::StrSplit(variables, '\0')) {
@@ -67,9 +69,24 @@ uint16_t ConfiguredPort(pid_t pid) {
   }
   options += " " + ReadFile(ProcessPath(pid, "cmdline")).value_or("");
   std::ranges::replace(options, '\0', ' ');
-  options = absl::StrReplaceAll(options, {{"-port ", "-port="}});
+  std::ranges::replace(options, '_', '-');  // Node takes either.
+  return absl::StrSplit(absl::StrReplaceAll(options, {{"-port ", "-port="}, {"-uid ", "-uid="}}),
+                        ' ');
+}
+
+// Whether its inspector tells its URL to those who ask.
+bool PublishesUrl(const std::vector<std::string>& options) {
+  bool publishes = true;
+  for (const std::string& word : options) {
+    if (word.starts_with("--inspect-publish-uid=")) publishes = absl::StrContains(word, "http");
+  }
+  return publishes;
+}
+
+// Where its options put the inspector. 0 is any free port.
+uint16_t ConfiguredPort(const std::vector<std::string>& options) {
   uint16_t port = kDefaultPort;
-  for (const absl::string_view word : absl::StrSplit(options, ' ')) {
+  for (const absl::string_view word : options) {
     const bool is_option =
         absl::StartsWith(word, "--inspect") || absl::StartsWith(word, "--debug-port");
     uint32_t number = 0;
@@ -91,6 +108,7 @@ class NewListeners {
     for (const Listener& listener : ListenersOf(pid_).value_or(std::vector<Listener>())) {
       if (dismissed_.contains(listener.inode)) continue;
       absl::StatusOr<WebSocket> socket = ConnectTo(pid_, listener.address);
+      latest_ = listener;
       if (socket.ok()) return *std::move(socket);
       // A stopped process answers later.
       if (!absl::IsDeadlineExceeded(socket.status())) dismissed_.insert(listener.inode);
@@ -98,16 +116,27 @@ class NewListeners {
     return std::nullopt;
   }
 
+  // The one that was last tried.
+  const std::optional<Listener>& latest() const { return latest_; }
+
  private:
   pid_t pid_;
+  std::optional<Listener> latest_;
   std::set<ino_t> dismissed_;
 };
 
+// Each is the same function, and the program may have replaced some of these names.
+constexpr std::string_view kClose = R"js(
+  for (const find of [() => process._debugEnd, () => process.getBuiltinModule('inspector').close,
+                      () => require('inspector').close]) {
+    try { find()(); } catch {}
+  })js";
+
 void CloseInspector(WebSocket socket) {
-  socket.Send(
-      R"json({"id":1,"method":"Runtime.evaluate","params":{)json"
-      R"json("expression":"require('inspector').close()","includeCommandLineAPI":true}})json");
-  // It drops the connection when it has closed. A reply would be a refusal.
+  socket.Send(absl::StrFormat(
+      R"({"id":1,"method":"Runtime.evaluate","params":{"expression":%s,"includeCommandLineAPI":true}})",
+      JsonString(kClose)));
+  // It drops the connection when it has closed. A reply means that it has not.
   for (auto message = socket.Receive(); message.ok() && !*message; message = socket.Receive()) {
     BecomesReadable(socket.fd(), milliseconds(-1));
   }
@@ -158,7 +187,15 @@ absl::StatusOr<std::unique_ptr<Attachment>> Attachment::Open(
     return attachment;
   }
 
-  const uint16_t port = ConfiguredPort(pid);
+  const std::vector<std::string> options = ReadOptions(pid);
+  if (!PublishesUrl(options)) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "process %d has --inspect-publish-uid without http, as has one that was launched under "
+        "--inspector, so a port that we opened could be neither used nor closed; open it yourself, "
+        "and give the URL that it prints as --inspector=URL",
+        pid));
+  }
+  const uint16_t port = ConfiguredPort(options);
   for (const Listener& listener : listeners) {
     if (port == 0 ? !listener.address.IsLoopback() : listener.address.port != port) continue;
     if (absl::StatusOr<WebSocket> socket = ConnectTo(pid, listener.address); socket.ok()) {
@@ -196,9 +233,17 @@ absl::Status Attachment::OpenBySignal(const std::vector<Listener>& before) {
       return absl::NotFoundError(absl::StrFormat("process %d has ended", pid_));
     }
     socket_ = listeners.Connect();
+    opened_ = listeners.latest();
     if (socket_) return absl::OkStatus();
   }
   guard_channel_.Close();  // There is nothing to wait for. The guard stays, should it open late.
+  if (IsStillOpen()) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "process %d listens on %s since our SIGUSR1, but does not let us in there, so its "
+        "inspector "
+        "is probably open now; close it with the URL that it printed, or restart it",
+        pid_, opened_->address.ToString()));
+  }
   return absl::DeadlineExceededError(absl::StrFormat(
       "process %d opened no inspector: it is stopped or in a long native call, or takes SIGUSR1 "
       "for itself; if its inspector is open, add --inspector=HOST:PORT",
@@ -219,6 +264,10 @@ absl::Status Attachment::ForkGuard(const std::vector<Listener>& before) {
   return absl::OkStatus();
 }
 
+bool Attachment::IsStillOpen() const {
+  return opened_ && std::ranges::count(ListenersAround(pid_), opened_->inode, &Listener::inode) > 0;
+}
+
 absl::Status Attachment::Close() {
   const UniqueFd channel = std::move(guard_channel_);
   if (!channel.valid()) return absl::OkStatus();
@@ -228,6 +277,15 @@ absl::Status Attachment::Close() {
         "process %d has not closed its inspector yet; process %d stays to close it", pid_, guard_));
   }
   waitpid(guard_, nullptr, 0);
+  for (const Time deadline = Clock::now() + kClosingTime; IsStillOpen();) {
+    if (Clock::now() > deadline) {
+      return absl::FailedPreconditionError(absl::StrFormat(
+          "process %d would not close its inspector: %s is still open, and lets local users run "
+          "code in it until it is restarted",
+          pid_, opened_->address.ToString()));
+    }
+    BecomesReadable(pidfd_.get(), milliseconds(10));
+  }
   return absl::OkStatus();
 }
 

@@ -20,17 +20,20 @@ class Attachment {
   // Call it once.
   WebSocket TakeSocket() { return *std::move(socket_); }
 
-  // Waits a few seconds for the port to close. If it fails, the guard goes on trying.
+  // Waits a few seconds for the port to close. If the process is only slow, the guard goes on
+  // trying.
   absl::Status Close();
 
  private:
   Attachment(pid_t pid, UniqueFd pidfd) : pid_(pid), pidfd_(std::move(pidfd)) {}
   absl::Status OpenBySignal(const std::vector<Listener>& before);
   absl::Status ForkGuard(const std::vector<Listener>& before);
+  bool IsStillOpen() const;
 
   pid_t pid_;
   UniqueFd pidfd_;
   std::optional<WebSocket> socket_;
+  std::optional<Listener> opened_;  // After our signal.
   pid_t guard_ = 0;
   UniqueFd guard_channel_;  // Each side learns from its end of file.
 };

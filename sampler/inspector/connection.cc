@@ -47,8 +47,9 @@ void Connection::AddParty(const std::string& session_id, std::string worker_name
   // A worker that waited for a debugger would wait for ever if we died.
   if (session_id.empty()) isolate.Tell("NodeWorker.enable", R"({"waitForDebuggerOnStart":false})");
   if (session_.is_collecting) Start(party);
-  if (is_held_) isolate.Evaluate(Preload::kRelease);
+  // In this order, or it could end a wait that the program begins once it is released.
   isolate.Tell("Runtime.runIfWaitingForDebugger");
+  if (is_held_) isolate.Evaluate(Preload::kRelease);
 }
 
 void Connection::Start(Party& party) {
@@ -105,7 +106,9 @@ bool Connection::Advance() {
                                  absl::StrFormat(R"({"sessionId":%s})", JsonString(session_id)));
     entry = parties_.erase(entry);
   }
-  return !parties_.at("").is_ending || awaits_reply();
+  if (!parties_.at("").is_ending || awaits_reply()) return true;
+  if (is_making_way_) parties_.at("").isolate.Evaluate(Preload::kRelease);
+  return false;
 }
 
 void Connection::Dispatch(Party& party, std::string_view text) {
@@ -153,6 +156,11 @@ void Connection::CollectNow() {
 
 void Connection::Finish() {
   for (auto& [session_id, party] : parties_) Collect(party, true);
+}
+
+void Connection::MakeWay() {
+  is_making_way_ = true;
+  Finish();
 }
 
 bool Connection::awaits_reply() const {

@@ -18,6 +18,7 @@ struct SessionState {
   Collector& collector;
   bool is_collecting = false;
   int isolate_count = 0;
+  int left_out_count = 0;
   int collection_count = 0;  // That were answered.
   std::vector<std::string> notices;
 };
@@ -30,6 +31,7 @@ class Connection {
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 
+  pid_t pid() const { return pid_; }
   int fd() const { return socket_.fd(); }
   // Handles what has arrived, and sends what is due. False once it is of no more use.
   bool Advance();
@@ -37,6 +39,8 @@ class Connection {
   void CollectNow();
   // Takes the last collection.
   void Finish();
+  // The same, and then it ends the main thread's wait in the Preload.
+  void MakeWay();
   bool awaits_reply() const;
   // Notes what is lost if we leave now.
   void NoteLoss(std::string_view cause);
@@ -62,6 +66,7 @@ class Connection {
   WebSocket socket_;
   const pid_t pid_;
   const bool is_held_;
+  bool is_making_way_ = false;
   SessionState& session_;
   // By the protocol's session ID, which for the main thread is empty.
   std::map<std::string, Party> parties_;

@@ -9,27 +9,31 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/file.h"
 #include "base/status_macros.h"
-#include "base/text.h"
 #include "formats/json/json_string.h"
-#include "sampler/procfs.h"
 
 namespace unspool::inspector {
 namespace {
 
 constexpr char kOptionsVariable[] = "NODE_OPTIONS";
 
-// It runs in each worker thread too. The pipe can be opened only while we hold its other end.
+// It runs in each worker thread too. It is the same for every recording, and finds the folder of
+// this one in the path that NODE_OPTIONS names it by. The pipe there can be opened only while we
+// hold its other end.
 constexpr char kScript[] = R"js('use strict';
-const { openSync, writeSync, closeSync, constants } = require('fs');
-const { isMainThread, isInternalThread } = require('worker_threads');
+const { openSync, writeSync, closeSync, readFileSync, constants } = require('fs');
+const threads = require('worker_threads');
+
+const run = threads.getEnvironmentData?.('unspool.run') ??
+    /\/(run-\w+)\/\.\.\/\w+-unspool-preload/.exec(process.env.NODE_OPTIONS)?.[1];
 
 function tell(text) {
   try {
-    const fd = openSync(__dirname + '/pipe', constants.O_WRONLY | constants.O_NONBLOCK);
+    const fd = openSync(`${__dirname}/${run}/pipe`, constants.O_WRONLY | constants.O_NONBLOCK);
     try { writeSync(fd, text); } finally { closeSync(fd); }
     return true;
   } catch (error) {
@@ -45,22 +49,59 @@ function awaitRelease(milliseconds) {
   delete process[released];
 }
 
-function openInspector(inspector) {
-  if ($PORT !== 0) inspector.open($PORT, $HOST);
-  if (!inspector.url()) inspector.open(0, '127.0.0.1');
-  const watch = setInterval(() => {
-    if (tell('')) return;
-    clearInterval(watch);
-    inspector.close();
-  }, 1000).unref();
+function announce(news) {
+  if (news && tell(`${process.pid} ${news}\n`)) awaitRelease(10000);
 }
 
-if (!isMainThread) {
-  if (!isInternalThread) awaitRelease(2000);
+function openInspector(inspector) {
+  const { open, close, url, waitForDebugger } = inspector;
+  const usualPort = process.debugPort;
+  try {
+    const first = JSON.parse(readFileSync(`${__dirname}/${run}/address`, 'utf8'));
+    if (first.port !== 0) open(first.port, first.host);
+  } catch {}
+  if (!url()) open(0, '127.0.0.1');
+  const ourUrl = url();
+  const ourPort = process.debugPort;
+  let isOurs = true;
+
+  function disown() {
+    isOurs = false;
+    clearInterval(watch);
+  }
+  function giveWay() {
+    disown();
+    if (url() === ourUrl) close();
+    if (process.debugPort === ourPort) process.debugPort = usualPort;
+  }
+  const watch = setInterval(() => tell('') || giveWay(), 1000).unref();
+
+  // The program's own call would throw, as the inspector is open.
+  inspector.open = (port, host, wait) => {
+    if (!isOurs) return open(port, host, wait);
+    let handle = Symbol.dispose && { [Symbol.dispose]: close };
+    if (url() === ourUrl && port === 0 && (host ?? '127.0.0.1') === '127.0.0.1') {
+      disown();
+    } else {
+      if (url() === ourUrl) announce('moving');
+      giveWay();
+      handle = open(port, host);
+      announce(url());
+    }
+    if (wait && url()) waitForDebugger();
+    return handle;
+  };
+}
+
+if (!threads.isMainThread) {
+  if (!threads.isInternalThread && !process.env.NODE_V8_COVERAGE) awaitRelease(2000);
+} else if (process.env.NODE_V8_COVERAGE) {
+  tell(`${process.pid} counting\n`);
 } else if (process.features.inspector && tell('')) {
+  threads.setEnvironmentData?.('unspool.run', run);
   const inspector = require('inspector');
   if (!inspector.url()) openInspector(inspector);
-  if (inspector.url() && tell(`${process.pid} ${inspector.url()}\n`)) awaitRelease(10000);
+  announce(inspector.url());
 }
 )js";
 
@@ -68,6 +109,30 @@ absl::Status WritePublicFile(const std::string& path, std::string_view text) {
   const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
   if (!file.valid() || fchmod(file.get(), 0644) != 0) return ErrnoError("cannot write " + path);
   return WriteAll(file.get(), text, path);
+}
+
+// A child that changes its user must still find the script.
+absl::StatusOr<std::string> MakePublicFolder(std::string prefix) {
+  prefix += "-XXXXXX";
+  if (mkdtemp(prefix.data()) == nullptr || chmod(prefix.c_str(), 0755) != 0) {
+    return ErrnoError("cannot make " + prefix);
+  }
+  return prefix;
+}
+
+// The user's own, which outlasts us. Anyone can take its name first, and then a new one must do.
+absl::StatusOr<std::string> FindScriptFolder() {
+  std::error_code error;
+  const std::string path = std::filesystem::absolute(
+      std::filesystem::temp_directory_path(error) / absl::StrCat("unspool-inspector-", geteuid()),
+      error);
+  if (mkdir(path.c_str(), 0755) == 0) chmod(path.c_str(), 0755);
+  struct stat info {};
+  if (lstat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid() &&
+      (info.st_mode & 0777) == 0755) {
+    return path;
+  }
+  return MakePublicFolder(path);
 }
 
 }  // namespace
@@ -78,26 +143,30 @@ absl::StatusOr<std::unique_ptr<Preload>> Preload::Install(const std::optional<Ad
     return absl::InvalidArgumentError(
         "an inspector lets whoever reaches it run code, so a command's opens on loopback only");
   }
-  std::error_code error;
-  std::string folder = std::filesystem::absolute(
-      std::filesystem::temp_directory_path(error) / "unspool-inspector-XXXXXX", error);
-  if (mkdtemp(folder.data()) == nullptr) return ErrnoError("cannot make " + folder);
+  ASSIGN_OR_RETURN(const std::string home, FindScriptFolder());
+  ASSIGN_OR_RETURN(const std::string folder, MakePublicFolder(home + "/run"));
   std::unique_ptr<Preload> preload(new Preload(folder));
   if (const char* options = getenv(kOptionsVariable)) preload->earlier_options_ = options;
 
-  // A child that changes its user must still find the script, but is not heard.
+  // A child that changes its user is not heard.
   const std::string pipe = folder + "/pipe";
-  if (mkfifo(pipe.c_str(), 0600) != 0 || (user && chown(pipe.c_str(), user->uid, user->gid) != 0) ||
-      chmod(folder.c_str(), 0755) != 0) {
+  if (mkfifo(pipe.c_str(), 0600) != 0 || (user && chown(pipe.c_str(), user->uid, user->gid) != 0)) {
     return ErrnoError("cannot make " + pipe);
   }
   preload->pipe_ = UniqueFd(open(pipe.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
   if (!preload->pipe_.valid()) return ErrnoError("cannot open " + pipe);
-  const std::string script = absl::StrCat(folder, "/", ToAbsl(kFileName));
   const Address first = address.value_or(Address());
-  RETURN_IF_ERROR(
-      WritePublicFile(script, absl::StrReplaceAll(kScript, {{"$PORT", std::to_string(first.port)},
-                                                            {"$HOST", JsonString(first.host)}})));
+  RETURN_IF_ERROR(WritePublicFile(
+      folder + "/address",
+      absl::StrFormat(R"({"host":%s,"port":%d})", JsonString(first.host), first.port)));
+
+  // Named for its text, so that versions do not meet. Node resolves ".." without looking at the
+  // disk, so this path still works once the folder has gone.
+  const std::string script =
+      absl::StrFormat("%s/../%x-%s", folder, std::hash<std::string_view>()(kScript), kFileName);
+  const std::string draft = folder + "/draft";
+  RETURN_IF_ERROR(WritePublicFile(draft, kScript));
+  if (rename(draft.c_str(), script.c_str()) != 0) return ErrnoError("cannot write " + script);
 
   // The URL holds a secret, which the inspector would otherwise tell any local user over HTTP.
   const std::string options =
@@ -111,12 +180,8 @@ absl::StatusOr<std::unique_ptr<Preload>> Preload::Install(const std::optional<Ad
 Preload::~Preload() {
   earlier_options_ ? setenv(kOptionsVariable, earlier_options_->c_str(), 1)
                    : unsetenv(kOptionsVariable);
-  const bool is_needed = std::ranges::any_of(ListAllProcesses(), [&](pid_t pid) {
-    const std::string variables = ReadFile(ProcessPath(pid, "environ")).value_or("");
-    return variables.find(Basename(folder_)) != variables.npos;
-  });
   std::error_code error;
-  std::filesystem::remove_all(is_needed ? folder_ + "/pipe" : folder_, error);
+  std::filesystem::remove_all(folder_, error);
 }
 
 std::vector<Preload::Announcement> Preload::ReadAnnouncements() {
@@ -126,9 +191,14 @@ std::vector<Preload::Announcement> Preload::ReadAnnouncements() {
   std::vector<Announcement> announcements;
   for (const absl::string_view line : absl::StrSplit(text, '\n')) {
     const std::pair<std::string, std::string> words = absl::StrSplit(line, ' ');
-    const absl::StatusOr<Address> address = Address::Parse(words.second);
-    if (pid_t pid = 0; address.ok() && absl::SimpleAtoi(words.first, &pid)) {
-      announcements.push_back({pid, *address});
+    pid_t pid = 0;
+    if (!absl::SimpleAtoi(words.first, &pid)) continue;
+    if (words.second == "moving") {
+      announcements.push_back({pid, News::kMoving});
+    } else if (words.second == "counting") {
+      announcements.push_back({pid, News::kCounting});
+    } else if (const absl::StatusOr<Address> address = Address::Parse(words.second); address.ok()) {
+      announcements.push_back({pid, News::kListening, *address});
     }
   }
   return announcements;

@@ -15,8 +15,14 @@ namespace unspool::inspector {
 // before its first script. Unlike --inspect-brk, it goes on and closes the port once we have gone.
 class Preload {
  public:
+  enum class News {
+    kListening,
+    kMoving,    // The program wants the inspector elsewhere, and waits for us to leave.
+    kCounting,  // It has NODE_V8_COVERAGE, and opens nothing.
+  };
   struct Announcement {
     pid_t pid;
+    News news;
     Address address;
   };
 
@@ -28,7 +34,7 @@ class Preload {
   // Adds it to our NODE_OPTIONS. The first process takes `address`, and any other a free port.
   static absl::StatusOr<std::unique_ptr<Preload>> Install(const std::optional<Address>& address,
                                                           const std::optional<InvokingUser>& user);
-  // The script stays if a process that lives on could still start a Node.js that needs it.
+  // The script stays: Node.js dies without it, and who still has our NODE_OPTIONS cannot be told.
   ~Preload();
 
   // Readable when there are announcements.

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
+#include "sampler/inspector/own_coverage.h"
 
 namespace unspool::inspector {
 namespace {
@@ -27,23 +28,46 @@ absl::Status Session::Intercept(const std::optional<Address>& address,
 
 absl::Status Session::Attach(pid_t pid, const std::optional<Address>& address) {
   ASSIGN_OR_RETURN(std::unique_ptr<Attachment> attachment, Attachment::Open(pid, address));
-  connections_.emplace_back(attachment->TakeSocket(), pid, /*is_held=*/false, state_);
+  Admit(attachment->TakeSocket(), pid);
   attachments_.push_back(std::move(attachment));
   return absl::OkStatus();
 }
 
 absl::Status Session::Connect(const Address& address) {
   ASSIGN_OR_RETURN(WebSocket socket, inspector::Connect(address));
-  connections_.emplace_back(std::move(socket), 0, /*is_held=*/false, state_);
+  Admit(std::move(socket), 0);
   return absl::OkStatus();
 }
 
+void Session::Admit(WebSocket socket, pid_t pid) {
+  if (const absl::Status status = CheckNoOwnCoverage(socket); !status.ok()) {
+    return LeaveOut(pid, status);
+  }
+  connections_.emplace_back(std::move(socket), pid, /*is_held=*/false, state_);
+}
+
+void Session::LeaveOut(pid_t pid, const absl::Status& cause) {
+  ++state_.left_out_count;
+  state_.Note(absl::StrFormat("%s is left out: %s",
+                              pid == 0 ? "the process" : absl::StrFormat("process %d", pid),
+                              cause.message()));
+}
+
 void Session::AcceptAnnounced() {
-  for (const auto& [pid, address] : preload_->ReadAnnouncements()) {
-    if (absl::StatusOr<WebSocket> socket = ConnectTo(pid, address); socket.ok()) {
+  for (const auto& [pid, news, address] : preload_->ReadAnnouncements()) {
+    if (news == Preload::News::kCounting) {
+      LeaveOut(pid, OwnCoverageError());
+    } else if (news == Preload::News::kMoving) {
+      state_.Note(absl::StrFormat(
+          "process %d opened the inspector for itself, and from then on is as if attached to",
+          pid));
+      for (Connection& connection : connections_) {
+        if (connection.pid() == pid) connection.MakeWay();
+      }
+    } else if (absl::StatusOr<WebSocket> socket = ConnectTo(pid, address); socket.ok()) {
       connections_.emplace_back(*std::move(socket), pid, /*is_held=*/true, state_);
     } else {
-      state_.Note(absl::StrFormat("process %d is left out: %s", pid, socket.status().message()));
+      LeaveOut(pid, socket.status());
     }
   }
 }
@@ -89,11 +113,17 @@ void Session::Finish() {
   }
   connections_.clear();
   if (preload_ != nullptr) preload_->Withdraw();
+}
+
+std::vector<absl::Status> Session::ClosePorts() {
+  connections_.clear();
+  std::vector<absl::Status> failures;
   for (const std::unique_ptr<Attachment>& attachment : attachments_) {
-    if (const absl::Status status = attachment->Close(); !status.ok()) {
-      state_.Note(std::string(status.message()));
+    if (absl::Status status = attachment->Close(); !status.ok()) {
+      failures.push_back(std::move(status));
     }
   }
+  return failures;
 }
 
 }  // namespace unspool::inspector

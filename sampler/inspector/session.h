@@ -31,13 +31,17 @@ class Session {
   // to collect what has gathered.
   void AwaitCollection();
 
-  // Takes the last collections, and closes the ports that we opened.
+  // Takes the last collections.
   void Finish();
+  // Closes those that Attach() opened, and tells of any that are still open.
+  std::vector<absl::Status> ClosePorts();
   const SessionState& state() const { return state_; }
 
  private:
   enum class Urgency { kNone, kWanted, kAsked, kNeverAgain };
 
+  void Admit(WebSocket socket, pid_t pid);
+  void LeaveOut(pid_t pid, const absl::Status& cause);
   void AcceptAnnounced();
 
   SessionState state_;

@@ -53,6 +53,12 @@ def totals(path, *query):
     return {row["name"]: row["total"] for row in unspool_json("top", path, *query)["functions"]}
 
 
+def left_in(folder):
+    """The files there, besides the script that all recordings share."""
+    return sorted(path.name for path in folder.rglob("*")
+                  if not path.is_dir() and not path.name.endswith("-unspool-preload.cjs"))
+
+
 def line_of(mark):
     return SOURCE[:SOURCE.index(mark)].count("\n") + 1
 
@@ -95,7 +101,7 @@ def test_a_launched_program_has_its_shares_lines_and_status(folder):
     assert line_of("HOT LINE") in [each["line"] for node in nodes
                                    if node["callFrame"]["functionName"] == "spin"
                                    for each in node.get("positionTicks", [])]
-    assert not list((folder / "tmp").iterdir())
+    assert left_in(folder) == ["out.cpuprofile", "out.spool", "work.js"]
 
 
 def test_the_frequency_sets_the_interval(folder):
@@ -159,11 +165,58 @@ def test_a_launched_program_closes_its_port_and_goes_on_without_us(folder, endin
 
 
 def test_a_process_that_outlives_the_command_can_still_start_node(folder):
-    later = f"(read go <&3; {NODE} -p 6*7) &"
+    # Setting its title overwrites the environment that /proc shows.
+    later = f"""$0 = "worker"; exit if fork; <STDIN>; system("{NODE}", "-p", "6*7")"""
     with start(folder, "--inspector", "-o", "out.spool", "sh", "-c",
-               f"exec 3<&0; {NODE} -e 0; {later}") as ours:
+               f"{NODE} -e 0; perl -e '{later}'") as ours:
         assert ours.wait(60) == 0
         assert ask(ours) == "42"
+
+
+def test_a_script_folder_that_is_not_private_is_not_used(folder):
+    planted = folder / "tmp" / f"unspool-inspector-{options(folder).get('user', os.geteuid())}"
+    planted.mkdir()
+    planted.chmod(0o777)
+    inspect(folder, NODE, "-e", "0")
+    assert not list(planted.iterdir())
+
+
+@pytest.mark.parametrize("call", ["open(0)", "open()", "open(0, 'localhost')",
+                                  "close(); inspector.open(0)"])
+def test_a_program_may_open_the_inspector_itself(folder, call):
+    (folder / "opens.js").write_text(f"""
+        const inspector = require('inspector');
+        function before() {{}}
+        function after() {{}}
+        before();
+        inspector.{call};
+        require('assert').throws(() => inspector.open(0), /already activated/);
+        after(); after();
+        console.log(inspector.url());""")
+    ran = run(folder, "coverage", "-o", "out.json", NODE, "--inspect-port=0", "opens.js")
+    assert ran.stdout.startswith("ws://")
+    called = totals(folder / "out.json")
+    assert called["after"] == 2 and ("close" in call or called["before"] == 1)
+
+
+@pytest.mark.parametrize("mode", [["coverage", "-o", "out.json"], ["--inspector"]])
+def test_a_command_that_gathers_its_own_coverage_is_left_out(folder, mode):
+    ran = run(folder, *mode, "env", "NODE_V8_COVERAGE=own", NODE, "work.js", "counts",
+              status=2 if "coverage" in mode else 125)
+    assert "left out: it has NODE_V8_COVERAGE" in ran.stderr
+    path, = (folder / "own").iterdir()
+    assert totals(path)["parity"] == 4000
+
+
+def test_a_process_that_gathers_its_own_coverage_is_left_out(folder):
+    with server(folder, prefix=["env", "NODE_V8_COVERAGE=own"]) as node:
+        ask(node, "count")
+        ran = run(folder, "coverage", "-p", node.pid, "-o", "out.json", status=2)
+        assert "left out: it has NODE_V8_COVERAGE" in ran.stderr
+        assert ask(node, "count") == "closed"
+        node.communicate(timeout=60)
+    path, = (folder / "own").iterdir()
+    assert totals(path)["parity"] == 2000
 
 
 @pytest.mark.parametrize("form", ["{host}:{port}", "{port}", "localhost:{port}", "{url}"])
@@ -199,6 +252,33 @@ def test_attaching_opens_the_port_and_every_ending_closes_it(folder, ending):
         else:
             assert (recorder.returncode, ask(node)) == (0, "closed")
             assert Recorded(folder / "out.spool").count("heavy;spinFor.*") > 20
+
+
+def test_the_port_is_closed_when_the_program_has_its_own_require(folder):
+    (folder / "amd.js").write_text("globalThis.require = () => { throw new Error('unknown') }")
+    with server(folder, "-r", "./amd.js") as node:
+        inspect(folder, "-p", node.pid, "-d", "50ms")
+        assert ask(node) == "closed"
+
+
+def test_a_port_that_cannot_be_closed_is_told_of(folder):
+    (folder / "stubborn.js").write_text("process._debugEnd = require('inspector').close = () => {}")
+    with server(folder, "-r", "./stubborn.js") as node:
+        summary = inspect(folder, "-q", "-p", node.pid, "-d", "50ms").stderr
+        assert f"{ask(node).split('/')[2]} is still open" in summary
+
+
+def test_a_process_that_keeps_its_url_secret_is_not_signalled(folder):
+    with server(folder, "--inspect-publish-uid=stderr") as node:
+        assert "without http" in run(folder, "--inspector", "-p", node.pid, status=125).stderr
+        assert ask(node) == "closed"
+
+
+def test_a_port_that_opens_and_keeps_us_out_is_told_of(folder):
+    # A title hides the options.
+    with server(folder, "--inspect-publish-uid=stderr", "--title=hidden") as node:
+        ran = run(folder, "--inspector", "-p", node.pid, status=125)
+        assert f"listens on {ask(node).split('/')[2]} since our SIGUSR1" in ran.stderr
 
 
 def test_a_busy_process_is_attached_to_and_its_running_code_is_named(folder):
@@ -285,7 +365,7 @@ def test_a_server_that_is_no_inspector_is_named(folder, reply):
 ])
 def test_refusals_say_why_and_leave_nothing(folder, arguments, status, message):
     assert message in run(folder, *arguments.split(), status=status).stderr
-    assert sorted(path.name for path in folder.rglob("*")) == ["tmp", "work.js"]
+    assert left_in(folder) == ["work.js"]
 
 
 def test_allocations_are_near_the_truth(folder):
