@@ -81,7 +81,8 @@ absl::Status RecordRun::Prepare(const sigset_t& command_mask) {
   recorder.symbols.skips_downloads = [this] { return interrupted_.load(); };
   ASSIGN_OR_RETURN(recorder_, Recorder::Open(std::move(recorder)));
   if (command_ != nullptr) recorder_->feed().WakeOn(command_->exit_descriptor());
-  relay_.emplace(command_.get(), recorder_->feed().source().traits().may_trace, interrupted_);
+  const SourceTraits source = recorder_->feed().source().traits();
+  relay_.emplace(command_.get(), source.may_trace, interrupted_, nullptr, source.trace_lock);
   return absl::OkStatus();
 }
 

@@ -55,11 +55,13 @@ bool HeldInterrupt::HasCome() {
 }
 
 SignalRelay::SignalRelay(const Command* command, bool is_tracing, std::atomic<bool>& interrupted,
-                         std::function<void()> before_ending)
+                         std::function<void()> before_ending,
+                         std::shared_ptr<std::mutex> trace_lock)
     : command_(command),
       is_tracing_(is_tracing),
       interrupted_(interrupted),
       before_ending_(std::move(before_ending)),
+      trace_lock_(std::move(trace_lock)),
       thread_([this] { Run(); }) {}
 
 SignalRelay::~SignalRelay() {
@@ -98,6 +100,7 @@ void SignalRelay::Run() {
 void SignalRelay::Suspend() {
   // The tracer must first hand the command its own copy of the signal.
   if (is_tracing_) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  const auto lock = trace_lock_ ? std::unique_lock(*trace_lock_) : std::unique_lock<std::mutex>();
   const sigset_t stop = SetOf({SIGTSTP});
   pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);
   raise(SIGTSTP);

@@ -4,6 +4,8 @@
 
 #include <atomic>
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <thread>
 
 #include "sampler/command.h"
@@ -37,9 +39,11 @@ class HeldInterrupt {
 class SignalRelay {
  public:
   // A tracer must not be suspended, or its tracees would wait for it. `before_ending` is called
-  // before a signal that asks the command to end is passed on.
+  // before a signal that asks the command to end is passed on. We are suspended only with
+  // `trace_lock` in hand.
   SignalRelay(const Command* command, bool is_tracing, std::atomic<bool>& interrupted,
-              std::function<void()> before_ending = {});
+              std::function<void()> before_ending = {},
+              std::shared_ptr<std::mutex> trace_lock = nullptr);
   ~SignalRelay();
 
   bool stop_requested() const { return stop_requested_; }
@@ -52,6 +56,7 @@ class SignalRelay {
   const bool is_tracing_;
   std::atomic<bool>& interrupted_;  // Set by each INT or TERM.
   const std::function<void()> before_ending_;
+  const std::shared_ptr<std::mutex> trace_lock_;
   std::atomic<bool> stop_requested_ = false;
   std::atomic<bool> is_closing_ = false;
   std::thread thread_;

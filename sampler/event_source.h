@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,9 @@ struct SourceTraits {
   bool may_trace = false;  // If so, suspending us would hold up the target.
   // For SamplingPlan::wall: it reports waits as they end and counts I/O, rather than every switch.
   bool times_waits = false;
+  // Of a source that traces for moments only, and holds this while it does. We may be suspended
+  // between them.
+  std::shared_ptr<std::mutex> trace_lock;
 };
 
 // One way of sampling a target, which pushes events to the queue that it was made with. The

@@ -65,4 +65,9 @@ std::string Demangle(std::string_view symbol) {
   }
 }
 
+bool IsConstructorOrDestructor(std::string_view symbol) {
+  const std::string name(symbol);
+  return is_gnu_v3_mangled_ctor(name.c_str()) != 0 || is_gnu_v3_mangled_dtor(name.c_str()) != 0;
+}
+
 }  // namespace unspool

@@ -17,4 +17,6 @@ std::string_view BaseSymbol(std::string_view symbol);
 // A linker name as shown: qualified, with C++'s parameters, and no return type or Rust hash.
 std::string Demangle(std::string_view symbol);
 
+bool IsConstructorOrDestructor(std::string_view symbol);
+
 }  // namespace unspool

@@ -56,7 +56,8 @@ class BpfSource final : public EventSource {
     return {.name = "bpf",
             .sees_kernel_time = events_->sees_kernel(),
             .largest_copy = kLargestStackCopy,
-            .times_waits = waits_ != nullptr};
+            .times_waits = waits_ != nullptr,
+            .trace_lock = calls_ != nullptr ? calls_->trace_lock() : nullptr};
   }
 
   void Start() override {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "absl/strings/str_format.h"
 #include "base/file.h"
 #include "base/status_macros.h"
 #include "sampler/bpf/calls.skel.h"
@@ -27,6 +28,18 @@ constexpr size_t kMostLandings = 256;
 
 // A hold needs a uprobe program that may sleep.
 bool CanHold() { return KernelIsAtLeast(6, 0); }
+
+bool HasLostFirstThread(pid_t pid) {
+  const std::optional<TaskStat> stat = ReadTaskStat(ProcessPath(pid, "stat"));
+  return stat && stat->state == 'Z' && stat->thread_count > 1;
+}
+
+// The kernel would take the probes, and never place them.
+absl::Status FirstThreadError(pid_t pid) {
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "the first thread of process %d has exited, and the kernel ties a process's probes to it",
+      pid));
+}
 
 // The function and its caller, for a call whose stack was too costly to copy.
 Event SampleOfTopFrame(const bpf_hit_record& hit) {
@@ -121,6 +134,7 @@ absl::StatusOr<ProbeCosts> BpfCallProbes::Calibrate() {
 }
 
 absl::StatusOr<ProbePlacer::Links> BpfCallProbes::Attach(pid_t pid, const ProbedFile& file) {
+  if (!file.probes.empty() && HasLostFirstThread(pid)) return FirstThreadError(pid);
   if (const uint8_t present = 1; known_.insert(pid).second) {
     bpf_map_update_elem(bpf_map__fd(program_->maps.processes), &pid, &present, BPF_ANY);
   }
@@ -153,7 +167,14 @@ absl::Status BpfCallProbes::CoverRunning() {
   absl::Status status;
   for (const pid_t pid : target.ListProcesses()) {
     const std::vector<pid_t> threads = ListThreads(pid);
-    if (!threads.empty()) status.Update(placer_.CoverProcess(pid, threads.back()));
+    if (threads.empty()) continue;
+    const absl::Status covered = placer_.CoverProcess(pid, threads.back());
+    // One that was not asked for by its ID is no reason to refuse the rest.
+    if (!target.Requires(pid) && HasLostFirstThread(pid)) {
+      Report(covered);
+    } else {
+      status.Update(covered);
+    }
   }
   return status;
 }
@@ -189,7 +210,8 @@ void BpfCallProbes::TakeHit(const bpf_hit_record& record, std::optional<Event> s
                      .return_address = VirtualAddress(record.return_address),
                      .serial = record.serial,
                      .off_cpu = Duration(record.off_cpu_ns),
-                     .copying = Duration(record.copying_ns)};
+                     .copying = Duration(record.copying_ns),
+                     .first_argument = record.first_argument};
   const Probe& probe = table_.probes[hit.probe];
   near_probes_[hit.pid].insert(
       {record.pc, record.pc + 1,
@@ -232,6 +254,7 @@ void BpfCallProbes::Follow() {
   }
   std::ranges::stable_sort(changes, {}, &Event::time);
   for (const Event& event : changes) FollowEvent(event);
+  CheckFirstThreads();
   if (is_stopping_) return Conclude();
   if (const Time now = Clock::now(); now >= next_tallies_) {
     next_tallies_ = now + kTallyInterval;
@@ -256,6 +279,7 @@ void BpfCallProbes::ReleaseHolds() {
       release();
     } else if (!has_gone_on()) {
       const bool is_ours = plan_.target.kind == Target::Kind::kCommand;
+      const std::scoped_lock lock(*trace_lock_);
       WatchFork(tid, is_ours ? plan_.target.pids.front() : 0, release,
                 [&](pid_t child) { Report(placer_.CoverChild(child, pid)); });
     } else {
@@ -283,6 +307,7 @@ void BpfCallProbes::FollowEvent(const Event& event) {
   } else if (std::holds_alternative<ExitEvent>(event.what)) {
     ledger_->EndThread(event.tid);
     const auto stat = ReadTaskStat(ProcessPath(event.pid, "stat"));
+    if (event.tid == event.pid && !HasMultiLinks()) first_thread_exits_[event.pid] = Clock::now();
     if (stat && (stat->thread_count > 1 || event.tid != event.pid)) return;
     placer_.Forget(event.pid);
     known_.erase(event.pid);
@@ -292,6 +317,20 @@ void BpfCallProbes::FollowEvent(const Event& event) {
     absl::erase_if(landings_, [&](const auto& landing) { return landing.first == event.pid; });
   }
   if (placer_.placements() != before) ++gaps_.late_placements;
+}
+
+void BpfCallProbes::CheckFirstThreads() {
+  // When a whole process exits, its other threads follow within this.
+  constexpr std::chrono::milliseconds kExitTime(250);
+  absl::erase_if(first_thread_exits_, [&](const auto& entry) {
+    const auto& [pid, time] = entry;
+    if (Clock::now() - time < kExitTime) return false;
+    if (known_.contains(pid) && HasLostFirstThread(pid)) {
+      Report(absl::DataLossError(absl::StrFormat("calls are missing before Linux 6.10: %s",
+                                                 FirstThreadError(pid).message())));
+    }
+    return true;
+  });
 }
 
 void BpfCallProbes::Conclude() {

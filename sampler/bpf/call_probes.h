@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -33,6 +34,8 @@ class BpfCallProbes {
   // Whether a CPU sample fell in the kernel's handling of a probe, where the user registers can be
   // halfway through an instruction.
   bool IsInProbe(const bpf_sample_record& record) const;
+  // See SourceTraits.
+  const std::shared_ptr<std::mutex>& trace_lock() const { return trace_lock_; }
 
  private:
   BpfCallProbes(const SamplingPlan& plan, std::vector<Event>& batch);
@@ -44,6 +47,7 @@ class BpfCallProbes {
   void TakeHit(const bpf_hit_record& record, std::optional<Event> sample);
   void FollowEvent(const Event& event);
   void ReleaseHolds();
+  void CheckFirstThreads();
   void Conclude();
   void Report(const absl::Status& status);
 
@@ -65,6 +69,8 @@ class BpfCallProbes {
   // The return addresses of calls that may end in a jump to who knows where.
   absl::flat_hash_set<std::pair<pid_t, VirtualAddress>> landings_;
   std::vector<ProbeHit> new_landings_;
+  absl::flat_hash_map<pid_t, Time> first_thread_exits_;
+  const std::shared_ptr<std::mutex> trace_lock_ = std::make_shared<std::mutex>();
   absl::flat_hash_set<std::string> problems_;
   CallGaps gaps_;
   Time next_tallies_;

@@ -20,6 +20,7 @@ struct bpf_hit_record {
   __u64 return_address;
   __u64 off_cpu_ns;
   __u64 copying_ns;
+  __u64 first_argument;
 };
 
 // A thread waits at a hook until `released` has its ticket.

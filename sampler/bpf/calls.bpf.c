@@ -142,7 +142,8 @@ int on_probe(struct pt_regs* registers) {
                                  registers->rsp,
                                  read_user_word(0, registers->rsp),
                                  thread->off_cpu_ns,
-                                 0};
+                                 0,
+                                 registers->rdi};
     struct place place = {thread->born_at ^ (__u64)hit.tid << 40, cookie, hit.sp,
                           hit.return_address};
     if (function < BPF_PROBED_FUNCTIONS && is_stack_due(thread, &place, now)) {

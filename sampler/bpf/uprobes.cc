@@ -33,9 +33,6 @@ struct MultiLinkAttributes {
   uint64_t pid;  // 32 bits, and padding that must be zero.
 };
 
-// They came with 6.6, but until 6.10 a link for a process saw only its first thread.
-bool HasMultiLinks() { return KernelIsAtLeast(6, 10); }
-
 UniqueFd OpenMultiLink(int program, pid_t pid, const std::string& path,
                        std::span<const Uprobe> probes) {
   std::vector<uint64_t> offsets;
@@ -82,6 +79,9 @@ bool KernelIsAtLeast(int major, int minor) {
   const long first = std::strtol(system.release, &dot, 10);
   return std::pair(first, std::strtol(dot + 1, nullptr, 10)) >= std::pair<long, long>(major, minor);
 }
+
+// They came with 6.6, but until 6.10 a link for a process saw only its first thread.
+bool HasMultiLinks() { return KernelIsAtLeast(6, 10); }
 
 void PrepareForUprobes(bpf_program& program) {
   if (!HasMultiLinks()) return;

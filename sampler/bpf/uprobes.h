@@ -17,6 +17,9 @@ namespace unspool {
 // Whether the running kernel is that version or a later one.
 bool KernelIsAtLeast(int major, int minor);
 
+// Without them, the probes of a process go when its first thread exits.
+bool HasMultiLinks();
+
 // Call it before the program is loaded.
 void PrepareForUprobes(bpf_program& program);
 

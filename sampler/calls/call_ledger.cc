@@ -44,9 +44,10 @@ void CallLedger::Take(const ProbeHit& hit) {
   const Probe& probe = table_.probes[hit.probe];
   ++totals_.hits;
   totals_.cost += costs_[static_cast<size_t>(probe.kind)] + hit.copying;
+  const bool is_new_call = probe.enters.valid() && !IsDelegation(thread.last, hit);
   Advance(thread, hit);
   if (probe.placed_at) Land(thread, hit);
-  if (probe.enters.valid()) Enter(thread, hit, probe.enters);
+  if (is_new_call) Enter(thread, hit, probe.enters);
   if (probe.restarts.valid()) {
     const auto chain = thread.open.find(hit.sp);
     if (chain != thread.open.end()) chain->second.back().is_restarting = true;
@@ -63,6 +64,17 @@ void CallLedger::Advance(ThreadCalls& thread, const ProbeHit& hit) {
   const Duration step = std::max(hit.time - last.time - cost, Duration());
   thread.clocks.wall += step;
   thread.clocks.off_cpu += std::clamp(hit.off_cpu - last.off_cpu, Duration(), step);
+}
+
+// A constructor or destructor has variants of one name, and one may begin by calling another on the
+// same object, as the deleting destructor does. That is one call. Enter() knows when it is a jump.
+bool CallLedger::IsDelegation(const ProbeHit& last, const ProbeHit& hit) const {
+  const ProbedFunctionId inner = table_.probes[hit.probe].enters;
+  if (!table_.functions[inner].has_variants || !last.probe.valid()) return false;
+  const ProbedFunctionId outer = table_.probes[last.probe].enters;
+  return outer.valid() && outer != inner && hit.serial == last.serial + 1 && hit.sp < last.sp &&
+         hit.first_argument == last.first_argument &&
+         table_.functions[outer].name == table_.functions[inner].name;
 }
 
 void CallLedger::Enter(ThreadCalls& thread, const ProbeHit& hit, ProbedFunctionId function) {

@@ -30,6 +30,7 @@ struct ProbeHit {
   uint32_t serial = 0;  // Counts the thread's hits, lost ones too.
   Duration off_cpu{};   // The thread's total so far.
   Duration copying{};   // What taking the stack took, after `time`.
+  uint64_t first_argument = 0;
 };
 
 // Pairs entries with returns. They are paired by stack pointer, not by order, so that a call which
@@ -87,6 +88,7 @@ class CallLedger {
 
   static Place PlaceOf(const ProbeHit& hit) { return {hit.probe, hit.sp, hit.return_address}; }
   void Advance(ThreadCalls& thread, const ProbeHit& hit);
+  bool IsDelegation(const ProbeHit& last, const ProbeHit& hit) const;
   void Enter(ThreadCalls& thread, const ProbeHit& hit, ProbedFunctionId function);
   void Return(ThreadCalls& thread, const ProbeHit& hit);
   void Land(ThreadCalls& thread, const ProbeHit& hit);

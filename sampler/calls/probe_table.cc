@@ -19,6 +19,7 @@ struct Match {
   ElfRange range;
   std::string name;
   bool is_go = false;
+  bool has_variants = false;
 };
 using Matches = std::map<ElfAddress, Match>;
 
@@ -39,7 +40,10 @@ void MatchSymbols(const SymbolTable& table, const CallQuery& query, Matches& mat
     std::string name = IsMangled(base) ? Demangle(base) : std::string(base);
     if (!IsWanted(query, name, base)) continue;
     const ElfAddress start(symbol.st_value);
-    matches.try_emplace(start, Match{{start, start + symbol.st_size}, std::move(name)});
+    matches.try_emplace(start, Match{{start, start + symbol.st_size},
+                                     std::move(name),
+                                     false,
+                                     IsConstructorOrDestructor(base)});
   }
 }
 
@@ -127,7 +131,8 @@ absl::StatusOr<std::vector<ProbeId>> ProbeTable::AddMatches(const ModuleFile& fi
   absl::flat_hash_map<ElfAddress, ProbedFunctionId> ids;
   for (const auto& [start, sites] : found) {
     const Match& match = matches.at(start);
-    ids[start] = functions.Add({names.emplace_back(match.name), match.is_go, sites.may_jump_away});
+    ids[start] = functions.Add(
+        {names.emplace_back(match.name), match.is_go, sites.may_jump_away, match.has_variants});
   }
   std::map<ElfAddress, Probe> placed;
   const auto place = [&](const ProbeSite& site) -> Probe& {

@@ -25,6 +25,7 @@ struct ProbedFunction {
   std::string_view name;
   bool is_go = false;
   bool may_jump_away = false;  // So that only its caller sees it return.
+  bool has_variants = false;   // It is a constructor or a destructor.
   std::vector<ProbedFunctionId> tail_callees;
 };
 

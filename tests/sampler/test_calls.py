@@ -1,19 +1,21 @@
 """--calls on programs whose calls are known."""
 
+import contextlib
 import functools
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from support.harness import TESTS, shell, unspool, unspool_json
 from support.recording import (Recorded, as_user, isolation, open_folder, program, public_unspool,
-                               record, recorder, require, running, shared_folder, wait_for_start,
-                               wait_until)
+                               record, recorder, require, running, shared_folder, stat_fields,
+                               wait_for_start, wait_until)
 
 PROGRAMS = TESTS / "sampler" / "programs"
 SHOP = "^(tax_rate|price_order|fetch_stock|render_invoice)$"
@@ -173,6 +175,26 @@ def test_the_stacks_of_deep_recursion_crowd_out_no_call(folder):
     assert 0 < row["time"] < recorded.info["duration_ns"]
 
 
+def test_the_variants_of_a_destructor_are_one_call(folder):
+    recorded = record(folder, "bpf", "--calls", "~Link", caller(), "destroy")
+    assert counts(recorded.path) == {"Link::~Link()": 300}
+
+
+def test_a_process_whose_first_thread_has_exited_is_refused(folder):
+    require("bpf")
+    with running([program("leader_exits"), 60000]) as target:
+        assert target.stdout.readline() == "ready\n"
+        wait_until(lambda: stat_fields(target.pid)[0] == "Z")
+        ran = unspool("--calls", "^hot$", "-p", target.pid, "-d", "100ms", cwd=folder, status=125)
+    assert f"the first thread of process {target.pid} has exited" in ran.stderr
+
+
+def test_an_older_kernel_loses_the_probes_with_the_first_thread(folder):
+    recorded = record(folder, "bpf", "--calls", "^hot$", program("leader_exits"), 2000,
+                      prefix=["setarch", "--uname-2.6"])
+    assert "calls are missing before Linux 6.10" in recorded.stderr
+
+
 def test_a_kernel_without_multi_links(folder):
     recorded = record(folder, "bpf", "--calls", "^tax_rate$", caller(), "threads",
                       prefix=["setarch", "--uname-2.6"])
@@ -231,6 +253,22 @@ def test_a_loader_does_not_wait_for_a_recorder_that_is_stopped(folder):
             wait_for_start(folder)
             recording.send_signal(signal.SIGSTOP)
             assert ask(target, "") == "loaded"
+
+
+def test_ctrl_z_leaves_no_process_traced(folder):
+    with running([caller(), "forking"]) as target:
+        with recorder(folder, "bpf", "--calls", "^tax_rate$", "-p", target.pid,
+                      preexec_fn=os.setpgrp) as recording:
+            wait_for_start(folder)
+            for _ in range(30):
+                recording.send_signal(signal.SIGTSTP)
+                os.waitpid(recording.pid, os.WUNTRACED)
+                children = Path(f"/proc/{target.pid}/task/{target.pid}/children").read_text()
+                for pid in [target.pid, *children.split()]:
+                    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                        assert "TracerPid:\t0\n" in Path(f"/proc/{pid}/status").read_text()
+                recording.send_signal(signal.SIGCONT)
+                time.sleep(0.03)
 
 
 @pytest.mark.parametrize("flags", ["", "-static"])

@@ -196,6 +196,29 @@ static void forks() {
   }
 }
 
+// The deleting destructor calls the complete one, which deletes the next.
+struct Link {
+  [[gnu::noipa]] virtual ~Link() {
+    delete next;
+    NO_TAIL_CALL;
+  }
+  Link* next = nullptr;
+};
+
+static void destroy() {
+  for (int i = 0; i < 100; ++i) {
+    Link first;
+    first.next = new Link;
+    first.next->next = new Link;
+  }
+}
+
+static void fork_for_ever() {
+  for (;; wait(nullptr)) {
+    if (fork() == 0) _exit(0);
+  }
+}
+
 int main(int, char** arguments) {
   const char* mode = arguments[1];
   if (!strcmp(mode, "shop")) shop();
@@ -203,6 +226,8 @@ int main(int, char** arguments) {
   if (!strcmp(mode, "threads")) threads();
   if (!strcmp(mode, "deep")) descend(4999);
   if (!strcmp(mode, "forks")) forks();
+  if (!strcmp(mode, "forking")) fork_for_ever();
+  if (!strcmp(mode, "destroy")) destroy();
   if (!strcmp(mode, "spawns")) return WEXITSTATUS(system(arguments[2]));
   if (!strcmp(mode, "serve")) serve();
   if (!strcmp(mode, "load")) {
