@@ -181,8 +181,8 @@ def test_leak_sanitizer_reports_the_programs_leaks_alone(folder, sanitizer, leak
     plugin = built("own_new.so", "g++ -O2 -shared -fPIC own_new.cc")
     assert record(folder, "perf", "-q", "--heap", allocator, "exits").stderr == ""
     assert record(folder, "perf", "-q", "--heap", allocator, "loads", plugin).stderr == ""
-    leaky = record(folder, "perf", "-q", "--heap", allocator, "odd", status=leak_status)
-    assert " in descend" in leaky.stderr or " in in_handler" in leaky.stderr
+    leaky = record(folder, "perf", "-q", "--heap", allocator, "leaks", status=leak_status)
+    assert f"{4 * 64 * MIB} byte(s) leaked in 4 " in leaky.stderr and " in lose" in leaky.stderr
 
 
 def test_thread_sanitizer_still_runs(folder):

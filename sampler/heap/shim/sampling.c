@@ -12,8 +12,9 @@ enum { kBurst = 20000, kSampleSpacing = 100000, kSamplesInStep = 256, kMostDoubl
 
 THREAD_LOCAL uint64_t bytes_to_sample;
 uint8_t bucket_counts[1 << kBucketBits];
-// Without locks, so that neither a fork nor a signal can find it half changed.
-static void* buckets[1 << kBucketBits][kBucketSize];
+// Without locks, so that neither a fork nor a signal can find it half changed. Addresses are
+// negated, or a leak checker would take them for the program's pointers.
+static uintptr_t buckets[1 << kBucketBits][kBucketSize];
 
 static THREAD_LOCAL struct {
   uint64_t random;
@@ -57,11 +58,12 @@ static uint64_t next_interval(void) {
 }
 
 static bool replace_in_bucket(const void* block, void* old, void* new) {
-  void** bucket = buckets[bucket_of(block)];
+  uintptr_t* bucket = buckets[bucket_of(block)];
   for (int i = 0; i < kBucketSize; ++i) {
-    void* expected = old;
-    if (LOAD(bucket[i]) == old && __atomic_compare_exchange_n(&bucket[i], &expected, new, false,
-                                                              __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)) {
+    uintptr_t expected = -(uintptr_t)old;
+    if (LOAD(bucket[i]) == expected &&
+        __atomic_compare_exchange_n(&bucket[i], &expected, -(uintptr_t) new, false,
+                                    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)) {
       ADD(bucket_counts[bucket_of(block)], new ? 1 : -1);
       return true;
     }

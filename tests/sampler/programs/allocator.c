@@ -71,6 +71,11 @@ APART static void* in_thread(void* unused) {
   return unused;
 }
 
+APART static void* lose(void* unused) {
+  seen(malloc(64 << 20));
+  return unused;
+}
+
 APART static void in_child(void) { seen(malloc(64 << 20)); }
 
 // Forks while another thread is mostly inside the shim.
@@ -163,6 +168,8 @@ int main(int count, char** words) {
     use_plugins(words + 2);
   } else if (!strcmp(mode, "loads")) {
     seen(dlopen(words[2], RTLD_NOW | RTLD_GLOBAL));
+  } else if (!strcmp(mode, "leaks")) {
+    in_threads(lose, 4);
   } else if (!strcmp(mode, "exits")) {
     in_threads(in_thread, 4);
   } else if (!strcmp(mode, "valloc")) {
