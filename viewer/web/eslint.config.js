@@ -2,6 +2,20 @@ import js from '@eslint/js';
 import hooks from 'eslint-plugin-react-hooks';
 import typescript from 'typescript-eslint';
 
+// A folder of src/ imports only from those before it.
+const LAYERS = [
+  'data',
+  'model',
+  'widgets',
+  'flame',
+  'state',
+  'timeline',
+  'views',
+  'shell',
+  'explorer',
+  'app',
+];
+
 export default typescript.config(
   js.configs.recommended,
   // tsc knows which globals there are.
@@ -12,4 +26,13 @@ export default typescript.config(
     languageOptions: { parserOptions: { projectService: true } },
     rules: { eqeqeq: 'error' },
   },
+  LAYERS.slice(0, -1).map((layer, i) => ({
+    files: [`src/${layer}/**/*.{ts,tsx}`],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        { patterns: LAYERS.slice(i + 1).map((above) => `../${above}/*`) },
+      ],
+    },
+  })),
 );

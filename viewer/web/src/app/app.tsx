@@ -4,16 +4,16 @@ import { type Catalog, isServed, loadCatalog, loadProfile, type OnProgress } fro
 import type { Profile } from '../data/profile';
 import { Explorer } from '../explorer/explorer';
 import { printable } from '../model/format';
+import { Header } from '../shell/header';
+import { useTheme } from '../shell/use_theme';
+import { Workspace } from '../shell/workspace';
 import { useLoaded } from '../state/use_loaded';
 import { useViewState } from '../state/use_view_state';
 import { decodeState, PER_FILE } from '../state/view_state';
 import { findView } from '../views/registry';
 import { Loading, Message } from '../widgets/message';
-import { Header } from './header';
 import { useImports } from './use_imports';
-import { useTheme } from './use_theme';
 import { Welcome } from './welcome';
-import { Workspace } from './workspace';
 
 export function App() {
   const { value, error } = useLoaded(loadCatalog);

@@ -1,7 +1,7 @@
 // What viewer/server/store_routes.cc answers. Times are milliseconds since 1970.
-import type { TimeRange } from '../model/selection';
 import { request } from './backend';
 import { type Label, type Profile, readLabels, readProfile, runningSum } from './profile';
+import type { TimeRange } from './time_range';
 
 /** A process under one set of labels. */
 export interface ListedProcess {

@@ -1,9 +1,9 @@
 // The page for a store: a list of its processes, and the views of those that are opened.
 import { useLayoutEffect } from 'preact/hooks';
-import { Header } from '../app/header';
-import { useTheme } from '../app/use_theme';
 import type { Catalog } from '../data/backend';
 import { printable } from '../model/format';
+import { Header } from '../shell/header';
+import { useTheme } from '../shell/use_theme';
 import { useViewState } from '../state/use_view_state';
 import { Loading, Message } from '../widgets/message';
 import { OpenedProcesses, titleOfGroups } from './opened_processes';

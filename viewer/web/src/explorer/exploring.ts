@@ -1,5 +1,5 @@
+import type { TimeRange } from '../data/time_range';
 import type { Theme } from '../flame/theme';
-import type { TimeRange } from '../model/selection';
 import type { Update } from '../state/use_view_state';
 import type { ViewState } from '../state/view_state';
 import type { Store } from './use_store';

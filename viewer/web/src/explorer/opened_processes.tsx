@@ -1,11 +1,11 @@
 // The usual views, of the processes that were opened from the list.
 import { useMemo } from 'preact/hooks';
-import { Workspace } from '../app/workspace';
 import type { Catalog } from '../data/backend';
+import { decodeRange, encodeRange } from '../data/time_range';
 import { formatLoad, printable } from '../model/format';
 import { busiestBy, labelOf, sum, withLabels } from '../model/process_groups';
+import { Workspace } from '../shell/workspace';
 import type { Update } from '../state/use_view_state';
-import { decodeRange, encodeRange } from '../state/view_state';
 import { findView } from '../views/registry';
 import { Select, toggled } from '../widgets/controls';
 import { Loading, Message } from '../widgets/message';

@@ -1,6 +1,7 @@
 // The explorer's first page: which processes used the CPU, and when.
 import { useMemo, useRef } from 'preact/hooks';
 import type { Listing } from '../data/store';
+import { encodeRange, type TimeRange } from '../data/time_range';
 import { NANOSECONDS_IN_MILLISECOND, SECOND } from '../model/clock';
 import { formatExact, formatLoad } from '../model/format';
 import { searchPattern } from '../model/patterns';
@@ -12,8 +13,7 @@ import {
   sum,
   withLabels,
 } from '../model/process_groups';
-import type { TimeRange } from '../model/selection';
-import { encodeRange, PER_FILE } from '../state/view_state';
+import { PER_FILE } from '../state/view_state';
 import { COLOURED_SERIES, seriesColour } from '../timeline/colours';
 import { StackedChart } from '../timeline/stacked_chart';
 import { TextBox } from '../widgets/controls';

@@ -1,8 +1,8 @@
 import { useState } from 'preact/hooks';
+import { decodeRange, encodeRange, type TimeRange } from '../data/time_range';
 import { localStamp, MINUTE, SECOND } from '../model/clock';
-import type { TimeRange } from '../model/selection';
 import { formatTimeframe, moved } from '../model/timeframe';
-import { decodeRange, DEFAULT_STATE, encodeRange } from '../state/view_state';
+import { DEFAULT_STATE } from '../state/view_state';
 import { Toggle } from '../widgets/controls';
 import { Menu } from '../widgets/menu';
 import { changeTimeframe, type Exploring } from './exploring';

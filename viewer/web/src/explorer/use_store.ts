@@ -1,10 +1,10 @@
 // Reads what the view asks of the store, and reads it again as the store grows.
 import { useEffect, useState } from 'preact/hooks';
 import { listingPath, loadExtent, loadListing, loadStoreProfile, profilePath } from '../data/store';
+import { decodeRange, type TimeRange } from '../data/time_range';
 import { NANOSECONDS_IN_MILLISECOND } from '../model/clock';
-import type { TimeRange } from '../model/selection';
 import { resolveBaseline, resolveTimeframe } from '../model/timeframe';
-import { decodeRange, type ViewState } from '../state/view_state';
+import type { ViewState } from '../state/view_state';
 import { useFollowed } from './use_followed';
 
 const LEAST_PAUSE_MS = 2000;

@@ -1,6 +1,6 @@
 // Cost over time, in bins of equal length.
 import type { Profile, SampleType } from '../data/profile';
-import type { TimeRange } from './selection';
+import type { TimeRange } from '../data/time_range';
 import { isWall } from './states';
 
 /** Nanoseconds in each unit of time. */

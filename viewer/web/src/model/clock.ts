@@ -1,5 +1,5 @@
 // Times of day, in the browser's zone. They are milliseconds since 1970.
-import type { TimeRange } from './selection';
+import type { TimeRange } from '../data/time_range';
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;

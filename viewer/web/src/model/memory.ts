@@ -1,7 +1,7 @@
 // What was allocated and what stayed alive: by site, and over time.
 import type { Profile } from '../data/profile';
+import type { TimeRange } from '../data/time_range';
 import type { Analysis } from './analysis';
-import type { TimeRange } from './selection';
 import { HIDDEN } from './tree';
 
 export const ALLOCATED = 'alloc_space';

@@ -1,11 +1,6 @@
 // Which samples count: by thread, label and time.
 import type { Label, Profile, SampleType, Thread } from '../data/profile';
-
-/** Nanoseconds from the profile's start. `to` is not part of it. */
-export interface TimeRange {
-  from: number;
-  to: number;
-}
+import type { TimeRange } from '../data/time_range';
 
 /** The threads of a pool differ only in a number: `worker-3` is in `worker-*`. */
 export function threadGroup(name: string): string {

@@ -1,7 +1,6 @@
 // The explorer's timeframes, as the URL spells them. Times are milliseconds since 1970.
-import { decodeRange } from '../state/view_state';
+import { decodeRange, type TimeRange } from '../data/time_range';
 import { DAY, formatClock, formatDay, HOUR, MINUTE, SECOND } from './clock';
-import type { TimeRange } from './selection';
 
 const UNITS: Record<string, number> = { s: SECOND, m: MINUTE, h: HOUR, d: DAY };
 

@@ -1,6 +1,7 @@
 // Derives the analysis from the view in stages, so that a change redoes only what follows from it.
 import { useCallback, useMemo } from 'preact/hooks';
 import type { Profile, SampleType } from '../data/profile';
+import { decodeRange } from '../data/time_range';
 import { type Analysis, keyFrames, type Side } from '../model/analysis';
 import { Names } from '../model/names';
 import { hidePattern, searchPattern } from '../model/patterns';
@@ -16,7 +17,7 @@ import {
 import { isWall } from '../model/states';
 import { buildTree, ROOT, type Tree } from '../model/tree';
 import { tally, weigh } from '../model/weights';
-import { decodeRange, type ViewState } from './view_state';
+import type { ViewState } from './view_state';
 
 export function useAnalysis(profile: Profile, before: Profile | undefined, state: ViewState) {
   const { names: nameOptions, hide, app, threads, labels, range } = state;

@@ -1,5 +1,4 @@
 // Everything that makes up a view, and its spelling in the URL's fragment.
-import type { TimeRange } from '../model/selection';
 
 export const DEFAULT_STATE = {
   /** An index into the catalog. */
@@ -92,13 +91,4 @@ export function decodeState(text: string): Partial<ViewState> {
       return [name, typeof initial === 'string' ? values[0] : values[0] === '1'];
     });
   return Object.fromEntries(fields) as Partial<ViewState>;
-}
-
-export function encodeRange({ from, to }: TimeRange): string {
-  return `${Math.round(from)}-${Math.round(to)}`;
-}
-
-export function decodeRange(text: string): TimeRange | undefined {
-  const [from, to] = text.split('-').map(Number);
-  return from < to && Number.isFinite(to) ? { from, to } : undefined;
 }

@@ -1,10 +1,10 @@
 // Draws a time axis, and lanes of stacked bars.
+import type { TimeRange } from '../data/time_range';
 import { FONT_FAMILY } from '../flame/picture';
 import type { Theme } from '../flame/theme';
 import { ticks } from '../model/activity';
 import { clockTicks, formatClock, NANOSECONDS_IN_MILLISECOND } from '../model/clock';
 import { formatTime } from '../model/format';
-import type { TimeRange } from '../model/selection';
 import type { Draw } from '../widgets/canvas';
 
 export const AXIS_HEIGHT = 16;

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
-import type { TimeRange } from '../model/selection';
+import type { TimeRange } from '../data/time_range';
 import { isChord } from '../widgets/hooks';
 
 /** A press that moves fewer pixels than this is a click, which clears the selection. */

@@ -1,9 +1,9 @@
 // Several series over time, one upon another, with their values under the pointer.
 import { useMemo, useRef, useState } from 'preact/hooks';
+import type { TimeRange } from '../data/time_range';
 import type { Theme } from '../flame/theme';
 import { ticks } from '../model/activity';
 import { printable } from '../model/format';
-import type { TimeRange } from '../model/selection';
 import { Canvas } from '../widgets/canvas';
 import { Floating } from '../widgets/floating';
 import { useSize } from '../widgets/hooks';

@@ -1,12 +1,12 @@
 // Cost over time, overall and for each thread. The range selected here applies to every view.
 import { useCallback, useMemo, useRef } from 'preact/hooks';
+import { decodeRange, encodeRange, type TimeRange } from '../data/time_range';
 import { binSamples, TIME_UNITS } from '../model/activity';
 import { threadTitle } from '../model/facets';
 import { formatValue, printable } from '../model/format';
-import { sumBy, threadTokens, type TimeRange } from '../model/selection';
+import { sumBy, threadTokens } from '../model/selection';
 import { statesOfType } from '../model/states';
-import { decodeRange, encodeRange } from '../state/view_state';
-import type { Session } from '../views/session';
+import type { Session } from '../state/session';
 import { Canvas } from '../widgets/canvas';
 import { toggled } from '../widgets/controls';
 import { useSize } from '../widgets/hooks';

@@ -4,12 +4,12 @@ import { CalleeGraph } from '../model/callee_graph';
 import { CallerGraph } from '../model/caller_graph';
 import { type Graph, outermostCalls } from '../model/graph';
 import { type Neighbour, neighbours } from '../model/neighbours';
+import { passesSearch, type Session, showFunction, subjectOf } from '../state/session';
 import { useShortcuts } from '../widgets/hooks';
 import { Message } from '../widgets/message';
 import { Table } from '../widgets/table';
 import { costColumn, functionColumn, FunctionName } from './columns';
 import { GraphPane, Legend, useColouring, usePicture } from './graph_pane';
-import { passesSearch, type Session, showFunction, subjectOf } from './session';
 
 export function CallersView({ session }: { session: Session }) {
   const { tree, weights, names } = session.analysis;

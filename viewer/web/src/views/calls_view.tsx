@@ -1,10 +1,10 @@
 import { useMemo } from 'preact/hooks';
 import { type CallCost, callCosts, type CallTimes, countsCalls } from '../model/calls';
 import { formatExact, formatShare, formatValue } from '../model/format';
+import { passesSearch, selectFunction, type Session, showFunction } from '../state/session';
 import { Message } from '../widgets/message';
 import { type Column, Table } from '../widgets/table';
 import { costColumn, functionColumn, moduleColumn } from './columns';
-import { passesSearch, selectFunction, type Session, showFunction } from './session';
 
 const TIMES = { total: 'Time', mean: 'Mean', p50: 'p50', p99: 'p99' } as const;
 const SHARES = { onCpu: 'On CPU', inOwnCode: 'Own code' } as const;

@@ -5,13 +5,13 @@ import type { Side } from '../model/analysis';
 import { Comparison } from '../model/comparison';
 import { formatValue, printable, withSign } from '../model/format';
 import type { Measure } from '../model/weights';
+import { passesSearch, selectFunction, type Session, showFunction } from '../state/session';
 import { PER_FILE } from '../state/view_state';
 import { Segments, Select, Toggle } from '../widgets/controls';
 import { Loading, Message } from '../widgets/message';
 import { type Column, Table } from '../widgets/table';
 import { costColumn, functionColumn } from './columns';
 import { GraphPane, Legend, ShapeControls, usePicture, useWholeGraph } from './graph_pane';
-import { passesSearch, selectFunction, type Session, showFunction } from './session';
 
 export function CompareView({ session }: { session: Session }) {
   const { baseline } = session.analysis;

@@ -1,3 +1,4 @@
+import type { Session } from '../state/session';
 import { Segments } from '../widgets/controls';
 import {
   GraphPane,
@@ -7,7 +8,6 @@ import {
   usePicture,
   useWholeGraph,
 } from './graph_pane';
-import type { Session } from './session';
 
 export function FlameView({ session }: { session: Session }) {
   const { state, update } = session;

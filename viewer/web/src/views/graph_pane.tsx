@@ -8,9 +8,9 @@ import { CallerGraph } from '../model/caller_graph';
 import type { Comparison } from '../model/comparison';
 import { formatShare, printable } from '../model/format';
 import type { Graph } from '../model/graph';
+import { selectFunction, selecting, type Session, showFunction } from '../state/session';
 import { Toggle } from '../widgets/controls';
 import { useShortcuts } from '../widgets/hooks';
-import { selectFunction, selecting, type Session, showFunction } from './session';
 
 /** The graph of every selected sample, inverted if the view says so. */
 export function useWholeGraph({ analysis, state }: Session): Graph {

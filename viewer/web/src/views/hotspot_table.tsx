@@ -3,10 +3,10 @@ import { useMemo } from 'preact/hooks';
 import { formatExact, formatShare, formatValue } from '../model/format';
 import { ALIVE, ALLOCATED, type Hotspot, hotspots, valuesOf } from '../model/memory';
 import { labelToken } from '../model/selection';
+import { selectFunction, type Session, showFunction } from '../state/session';
 import { toggled } from '../widgets/controls';
 import { type Column, Table } from '../widgets/table';
 import { costColumn, FunctionName, Name, NAME_WIDTH } from './columns';
-import { selectFunction, type Session, showFunction } from './session';
 
 const ORDERS = ['allocated', 'objects', 'alive', 'aliveObjects', 'retention'] as const;
 const TITLES: Partial<Record<string, string>> = { module: 'Module', type: 'Type' };

@@ -1,8 +1,9 @@
 // Bytes over time, the flame graph of what was allocated or stayed alive, and the hotspots.
 import { useMemo } from 'preact/hooks';
+import { decodeRange, encodeRange } from '../data/time_range';
 import { formatValue } from '../model/format';
 import { ALIVE, ALLOCATED, hasTypeLabels, levels, valuesOf } from '../model/memory';
-import { decodeRange, encodeRange } from '../state/view_state';
+import type { Session } from '../state/session';
 import { seriesColour } from '../timeline/colours';
 import { StackedChart } from '../timeline/stacked_chart';
 import { Segments } from '../widgets/controls';
@@ -16,7 +17,6 @@ import {
   useWholeGraph,
 } from './graph_pane';
 import { HotspotTable } from './hotspot_table';
-import type { Session } from './session';
 
 const BIN_COUNT = 160;
 

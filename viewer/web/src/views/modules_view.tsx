@@ -1,9 +1,9 @@
 import { useMemo } from 'preact/hooks';
 import { moduleCosts } from '../model/modules';
 import { heaviestFirst, keysWithCost } from '../model/weights';
+import { passesSearch, selectFunction, type Session, showFunction } from '../state/session';
 import { Table } from '../widgets/table';
 import { functionColumn, Name, NAME_WIDTH, selfAndTotal } from './columns';
-import { passesSearch, selectFunction, type Session, showFunction } from './session';
 
 export function ModulesView({ session }: { session: Session }) {
   const { analysis, state, update } = session;

@@ -1,13 +1,13 @@
 // The views, in the order of their tabs. A new view is a component and a line here.
 import type { ComponentType } from 'preact';
 import type { Profile } from '../data/profile';
+import type { Session } from '../state/session';
 import { CallersView } from './callers_view';
 import { CallsView } from './calls_view';
 import { CompareView } from './compare_view';
 import { FlameView } from './flame_view';
 import { MemoryView } from './memory_view';
 import { ModulesView } from './modules_view';
-import type { Session } from './session';
 import { SourceView } from './source_view';
 import { ThreadsView } from './threads_view';
 import { TopView } from './top_view';

@@ -4,12 +4,12 @@ import { EDITORS } from '../model/editors';
 import { printable } from '../model/format';
 import { type Definition, definitions, lineCosts } from '../model/lines';
 import { usePreference } from '../state/preferences';
+import { type Session, subjectOf } from '../state/session';
 import { useLoaded } from '../state/use_loaded';
 import { Select } from '../widgets/controls';
 import { Loading, Message } from '../widgets/message';
 import { Table } from '../widgets/table';
 import { costColumn, FunctionName, NAME_WIDTH } from './columns';
-import { type Session, subjectOf } from './session';
 
 export function SourceView({ session }: { session: Session }) {
   const { analysis, state } = session;

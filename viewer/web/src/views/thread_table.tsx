@@ -3,12 +3,12 @@ import { useMemo, useState } from 'preact/hooks';
 import { formatExact, formatShare, formatValue, printable } from '../model/format';
 import { isStateToken, type States, stateToken } from '../model/states';
 import { activeTime, type GroupRow, type ThreadRow } from '../model/thread_costs';
+import type { Session } from '../state/session';
 import { seriesColour, stateColours } from '../timeline/colours';
 import { toggled } from '../widgets/controls';
 import { Swatch } from '../widgets/swatch';
 import { type Column, RowButton, Table } from '../widgets/table';
 import { costColumn, Name } from './columns';
-import type { Session } from './session';
 
 interface ThreadTableProps {
   session: Session;

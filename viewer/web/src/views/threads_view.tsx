@@ -1,17 +1,17 @@
 // What the threads did: a chart over time, and a table of their groups.
 import { useMemo } from 'preact/hooks';
+import { decodeRange, encodeRange } from '../data/time_range';
 import { binSamples, TIME_UNITS } from '../model/activity';
 import { formatLoad, formatValue } from '../model/format';
 import { keepPicked, keepRange } from '../model/selection';
 import { isWall, type States, statesOfType } from '../model/states';
 import { activeThreads, type GroupRow, threadGroups } from '../model/thread_costs';
-import { decodeRange, encodeRange } from '../state/view_state';
+import type { Session } from '../state/session';
 import { COLOURED_SERIES, seriesColour, stateColours } from '../timeline/colours';
 import { type Series, StackedChart } from '../timeline/stacked_chart';
 import { Segments, Toggle } from '../widgets/controls';
 import { Message } from '../widgets/message';
 import { Legend } from './graph_pane';
-import type { Session } from './session';
 import { ThreadTable } from './thread_table';
 
 const BIN_COUNT = 160;

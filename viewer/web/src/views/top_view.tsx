@@ -1,8 +1,8 @@
 import { useMemo } from 'preact/hooks';
 import { heaviestFirst, keysWithCost } from '../model/weights';
+import { passesSearch, selectFunction, type Session, showFunction } from '../state/session';
 import { Table } from '../widgets/table';
 import { functionColumn, moduleColumn, selfAndTotal } from './columns';
-import { passesSearch, selectFunction, type Session, showFunction } from './session';
 
 export function TopView({ session }: { session: Session }) {
   const { analysis, state, update } = session;

@@ -1,10 +1,10 @@
 import { useMemo, useState } from 'preact/hooks';
 import type { Graph, GraphNode } from '../model/graph';
 import { outline, type OutlineRow } from '../model/outline';
+import { selectFunction, type Session, showFunction } from '../state/session';
 import { type Column, RowButton, Table } from '../widgets/table';
-import { costColumn, moduleColumn, FunctionName, NAME_WIDTH } from './columns';
+import { costColumn, FunctionName, moduleColumn, NAME_WIDTH } from './columns';
 import { InvertToggle, useWholeGraph } from './graph_pane';
-import { selectFunction, type Session, showFunction } from './session';
 
 const INDENT = 12;
 /** When the rows in sight lie deeper than this, their indents lose as many levels at a time. */

@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest';
+import { decodeRange } from '../../src/data/time_range';
 import { binSamples, ticks } from '../../src/model/activity';
 import { formatShare, formatValue, printable } from '../../src/model/format';
 import { hidePattern, searchPattern } from '../../src/model/patterns';
 import { keepRange } from '../../src/model/selection';
 import { resolveBaseline, resolveTimeframe } from '../../src/model/timeframe';
-import { decodeRange, decodeState, DEFAULT_STATE, encodeState } from '../../src/state/view_state';
+import { decodeState, DEFAULT_STATE, encodeState } from '../../src/state/view_state';
 
 test('values are scaled to their unit', () => {
   expect(formatValue(1_234_000, 'nanoseconds')).toBe('1.23 ms');

@@ -5,8 +5,8 @@ import type { Picture } from '../flame/picture';
 import type { Theme } from '../flame/theme';
 import type { Analysis } from '../model/analysis';
 import { heaviestFirst, keysWithCost } from '../model/weights';
-import type { Update } from '../state/use_view_state';
-import type { ViewState } from '../state/view_state';
+import type { Update } from './use_view_state';
+import type { ViewState } from './view_state';
 
 export interface Session {
   catalog: Catalog;

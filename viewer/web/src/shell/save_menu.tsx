@@ -1,8 +1,8 @@
 import { downloadPath, isServed } from '../data/backend';
 import { toSvg } from '../flame/svg';
 import { collapsedLines } from '../model/collapsed';
+import type { Session } from '../state/session';
 import { useColouring, usePicture, useWholeGraph } from '../views/graph_pane';
-import type { Session } from '../views/session';
 import { Menu } from '../widgets/menu';
 
 /** Long enough for the browser to have begun the download. */

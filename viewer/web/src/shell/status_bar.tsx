@@ -4,8 +4,8 @@ import type { Analysis } from '../model/analysis';
 import { formatExact, formatShare, formatValue, printable } from '../model/format';
 import { ROOT } from '../model/tree';
 import { keysWithCost } from '../model/weights';
+import { type Session, showFunction } from '../state/session';
 import { FunctionName } from '../views/columns';
-import { type Session, showFunction } from '../views/session';
 import { Menu } from '../widgets/menu';
 
 export function StatusBar({ session }: { session: Session }) {

@@ -2,8 +2,8 @@
 import { useMemo } from 'preact/hooks';
 import { formatValue, printable } from '../model/format';
 import { isStateToken, type States, statesOf, stateToken } from '../model/states';
+import type { Session } from '../state/session';
 import { stateColours } from '../timeline/colours';
-import type { Session } from '../views/session';
 import { Check, toggled } from '../widgets/controls';
 import { Menu } from '../widgets/menu';
 import { Swatch } from '../widgets/swatch';
