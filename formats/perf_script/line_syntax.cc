@@ -177,6 +177,25 @@ std::optional<FrameLine> ParseFrame(std::string_view line) {
   return frame;
 }
 
+std::string_view WithoutInstruction(std::string_view line) {
+  for (const std::string_view column : {"insn:", "ilen:"}) {
+    std::string_view rest = line;
+    const auto is_byte = [](auto word) { return word.size() <= 2 && ParseInteger<int>(word, 16); };
+    while (TakeLastWordIf(rest, is_byte)) continue;
+    if (rest.size() < line.size() && TakeLastWord(rest) == column) line = rest;
+  }
+  return line;
+}
+
+std::string_view WithoutLaterColumns(std::string_view frame) {
+  if (frame.ends_with(')')) return frame;
+  const size_t close = frame.rfind(") ");
+  if (close == kNowhere) return frame;
+  const std::string_view cut = frame.substr(0, close + 1);
+  const std::string_view module = ParseFrame(cut).value_or(FrameLine()).module;
+  return module.starts_with('/') || module.starts_with('[') ? cut : frame;
+}
+
 bool ParseSourceLine(std::string_view line, FrameLine& frame) {
   const bool inlined = TakeLastWordIf(line, [](auto word) { return word == kInlinedMark; });
   const size_t colon = line.rfind(':');

@@ -36,6 +36,10 @@ std::optional<Heading> ParseHeading(std::string_view line);
 Heading ParseBareHeading(std::string_view line);
 
 std::optional<FrameLine> ParseFrame(std::string_view line);
+// Less the `ilen: 2 insn: 0f 05` that may end a record, on whichever line is its last.
+std::string_view WithoutInstruction(std::string_view line);
+// A record's only frame, less what follows its module, such as registers or branches.
+std::string_view WithoutLaterColumns(std::string_view frame);
 // Adds a source line to the frame above it. False if `line` is none.
 bool ParseSourceLine(std::string_view line, FrameLine& frame);
 

@@ -34,6 +34,12 @@ bool IsPlainlyFrame(std::string_view line) {
          !ParseAmount(TakeLastWord(line));
 }
 
+// Without a call graph, a record's frame is on its first line.
+std::optional<FrameLine> OnlyFrame(const Heading& heading) {
+  const std::string_view frame = WithoutLaterColumns(heading.rest);
+  return IsPlainlyFrame(frame) ? ParseFrame(frame) : std::nullopt;
+}
+
 constexpr int kLinesToTry = 50;  // Past a title, or perf's own warnings.
 
 // Whatever their frames are named, collapsed stacks have separators, and a count on every line.
@@ -54,11 +60,12 @@ class Reader {
   explicit Reader(std::string_view text) : lines_(text) {}
 
   absl::StatusOr<LoadedProfile> Read() {
-    while (const std::optional<std::string_view> line = lines_.Next()) {
-      if (line->empty()) {
+    while (const std::optional<std::string_view> whole = lines_.Next()) {
+      const std::string_view line = WithoutInstruction(*whole);
+      if (line.empty()) {
         after_blank_ = true;
-      } else if (!IsComment(*line)) {
-        RETURN_IF_ERROR(ReadLine(*line));
+      } else if (!IsComment(line)) {
+        RETURN_IF_ERROR(ReadLine(line));
         after_blank_ = false;
       }
     }
@@ -88,7 +95,7 @@ class Reader {
     const bool within_stack = heading_ && !after_blank_;
     const std::optional<Heading> heading = ParseHeading(line);
     if (heading && (heading->time != kNoTime || !frame || !within_stack || heading->rest.empty() ||
-                    IsPlainlyFrame(heading->rest))) {
+                    OnlyFrame(*heading))) {
       return BeginRecord(*heading);
     }
     const bool may_be_bare_heading = !within_stack && (!heading_ || has_bare_headings_);
@@ -100,10 +107,16 @@ class Reader {
       frames_.push_back(*frame);
       return frames_.size() > kMaxImportedDepth ? StackTooDeepError() : absl::OkStatus();
     }
-    if (frames_.empty() || !within_stack || !ParseSourceLine(line, frames_.back())) {
-      skipped_.Add(lines_.number());
-    }
+    if (!within_stack || !ReadSourceLine(line)) skipped_.Add(lines_.number());
     return absl::OkStatus();
+  }
+
+  bool ReadSourceLine(std::string_view line) {
+    if (!frames_.empty()) return ParseSourceLine(line, frames_.back());
+    std::optional<FrameLine> only = heading_ ? OnlyFrame(*heading_) : std::nullopt;
+    if (!only || !ParseSourceLine(line, *only)) return false;
+    frames_.push_back(*only);
+    return true;
   }
 
   bool IsFrameNext() const {
@@ -152,8 +165,7 @@ class Reader {
     const Heading heading = *heading_;
     heading_.reset();
     if (frames_.empty()) {
-      const std::optional<FrameLine> only = ParseFrame(heading.rest);
-      if (only && IsPlainlyFrame(heading.rest)) frames_.push_back(*only);
+      if (const std::optional<FrameLine> only = OnlyFrame(heading)) frames_.push_back(*only);
     }
     ASSIGN_OR_RETURN(const StackId stack, AddStack());
     const StringId comm = builder_.AddString(heading.comm);
@@ -209,8 +221,7 @@ bool IsPerfScript(std::string_view text) {
     if (line->empty() || perf_script::IsComment(*line)) continue;
     const std::optional<perf_script::Heading> heading = perf_script::ParseHeading(*line);
     const bool is_stack = line->find(';') != line->npos && !line->ends_with(')');
-    if (heading && !is_stack &&
-        (heading->time != kNoTime || perf_script::IsPlainlyFrame(heading->rest))) {
+    if (heading && !is_stack && (heading->time != kNoTime || perf_script::OnlyFrame(*heading))) {
       return true;
     }
     // With no module, it takes two frames in a row to tell them from a dated title.

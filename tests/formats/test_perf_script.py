@@ -98,6 +98,22 @@ def test_source_lines_and_inlined_frames():
     assert functions(text, "--lines") == {"a.h:3": (1, 1), "a.c:9": (0, 1)}
 
 
+@pytest.mark.parametrize("more", ["", " insn: 66 0f ef c0", " ilen: 2 insn: 0f 05"])
+def test_source_lines_and_instructions_with_and_without_call_graphs(more):
+    only = "app 12 5.0: 1 cycles: 4005b1 work+0x1 (/opt/app)"
+    lines = f"{only}\n  w.c:2{more}\n" * 2
+    assert functions(lines, "--lines") == {"w.c:2": (2, 2)}
+    assert stacks(f"{only}{more}\n" * 2) == {"app;work": 2}
+    graphs = f"{HEADING}{FRAMES}{more}\n" * 2
+    assert stacks(graphs) == {"app;main;work": 2}
+    assert warnings(lines) + warnings(graphs) == ""
+
+
+def test_columns_after_the_only_frame_are_no_part_of_its_name():
+    text = "app 12 5.0: 1 cycles: 4005b1 f(int) const+0x1 (/opt/app) ABI:2 AX:0x1f\n"
+    assert stacks(text) == {"app;f(int) const": 1}
+
+
 def test_lost_events_are_counted_and_stray_lines_reported():
     text = f"{HEADING}{FRAMES}\napp 12 [000] 6.0: PERF_RECORD_LOST lost 7\nWarning!\n"
     assert (info(text)["samples"], info(text)["lost"]) == (1, 7)
