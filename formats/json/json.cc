@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include <bit>
+#include <charconv>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -10,6 +11,39 @@
 #include "formats/import/limits.h"
 
 namespace unspool {
+namespace {
+
+constexpr std::string_view kReplacementEscape = "\\ufffd";
+constexpr size_t kEscapeSize = kReplacementEscape.size();
+constexpr uint32_t kHighSurrogates = 0xd800;
+constexpr uint32_t kLowSurrogates = 0xdc00;
+
+// Whether `text` starts with the escape of one of the 1,024 code units from `first`.
+bool StartsWithSurrogate(std::string_view text, uint32_t first) {
+  if (text.size() < kEscapeSize || !text.starts_with("\\u")) return false;
+  uint32_t unit = 0;
+  std::from_chars(text.data() + 2, text.data() + kEscapeSize, unit, 16);
+  return unit >= first && unit < first + 0x400;
+}
+
+// JavaScript writes half a pair where it cut a string, and simdjson refuses that. Nothing if `text`
+// has no such half.
+std::optional<std::string> ReplaceLoneSurrogates(std::string_view text) {
+  std::optional<std::string> mended;
+  for (size_t at = text.find('\\'); at != text.npos; at = text.find('\\', at + 2)) {
+    const std::string_view rest = text.substr(at);
+    const bool is_high = StartsWithSurrogate(rest, kHighSurrogates);
+    if (is_high && StartsWithSurrogate(rest.substr(kEscapeSize), kLowSurrogates)) {
+      at += kEscapeSize;
+    } else if (is_high || StartsWithSurrogate(rest, kLowSurrogates)) {
+      if (!mended) mended.emplace(text);
+      mended->replace(at, kEscapeSize, kReplacementEscape);
+    }
+  }
+  return mended;
+}
+
+}  // namespace
 
 struct JsonElement {
   static JsonValue Wrap(simdjson::dom::element element) {
@@ -85,6 +119,8 @@ bool JsonDocument::IsJson(std::string_view text) {
 }
 
 absl::StatusOr<JsonDocument> JsonDocument::Parse(std::string_view text) {
+  const std::optional<std::string> mended = ReplaceLoneSurrogates(text);
+  if (mended) text = *mended;
   simdjson::dom::parser parser;
   const auto storage = std::make_shared<simdjson::dom::document>();
   simdjson::dom::element root;

@@ -52,3 +52,13 @@ def test_profiles_in_different_units():
 ])
 def test_damage_is_named(profile, cause):
     assert cause in refusal(document(profile))
+
+
+@pytest.mark.parametrize("name, shown", [
+    ("cut \ud83d", "cut \ufffd"), ("\ude00 cut", "\ufffd cut"),
+    ("\ud83d\U0001f600", "\ufffd\U0001f600"), ("\\ud83d", "\\ud83d"),
+])
+def test_half_a_surrogate_pair_spoils_only_itself(name, shown):
+    profile = document(sampled([1, 2]))
+    profile["shared"]["frames"][1]["name"] = name
+    assert functions(profile) == {"a": (0, 3), shown: (1, 1), "c": (2, 2)}
