@@ -22,7 +22,8 @@ Language LanguageOfSite(const CodeSite& site, std::string_view system_name) {
   }
   const Language language = LanguageOfName(site.name);
   // A class in Java's default package looks like any `Class.method`, but has no file.
-  const bool is_managed = site.kind == FrameKind::kJit || site.kind == FrameKind::kInterpreted;
+  const bool is_managed = site.kind == FrameKind::kJit || site.kind == FrameKind::kInterpreted ||
+                          (site.kind == FrameKind::kInlined && site.module != kBuiltInModulePath);
   const bool is_method = StartsUpper(site.name) && Contains(site.name, ".") && site.file.empty();
   return language == Language::kOther && is_managed && is_method ? Language::kJava : language;
 }

@@ -13,6 +13,11 @@ SHORT = {
     "a/b.Map[a/c.Key,int]": "b.Map[c.Key,int]",
     "org.springframework.web.servlet.DispatcherServlet.doDispatch": "DispatcherServlet.doDispatch",
     "java/util/HashMap$Node.<init>": "HashMap$Node.<init>",
+    "int com.acme.Shop.run(java.lang.String)": "Shop.run(String)",
+    "a.b.Pattern$Bmp$$Lambda$47.399573350.is": "Pattern$Bmp$$Lambda$47.399573350.is",
+    "a.b.Shop$$Lambda$1.0x00007f47940e7fa0.run": "Shop$$Lambda$1.0x00007f47940e7fa0.run",
+    "a/b/Shop$$Lambda$1/0x0800.run": "Shop$$Lambda$1/0x0800.run",
+    "java.lang.invoke.LambdaForm$MH+0x08.17.invoke": "LambdaForm$MH+0x08.17.invoke",
     "<alloc::vec::Vec<T> as core::ops::drop::Drop>::drop": "<Vec<T> as Drop>::drop",
     "shop::cart::Cart::total(std::string const&)": "Cart::total(string const&)",
     "handle (/srv/app/views.py:12)": "handle (views.py:12)",
@@ -49,6 +54,9 @@ NO_ARGS = {
     "operator new(unsigned long)": "operator new",
     "(anonymous namespace)::helper(int)": "(anonymous namespace)::helper",
     "java.lang.String.indexOf(Ljava/lang/String;I)I": "java.lang.String.indexOf",
+    "com.acme.Shop.checkout(Ljava/lang/String:I)V": "com.acme.Shop.checkout",
+    "com.acme.Shop.checkout(Ljava/lang/String:I)V:12": "com.acme.Shop.checkout:12",
+    "java.lang.String[] com.acme.Shop.names(int, long)": "com.acme.Shop.names",
     "app::run::h0123456789abcdef": "app::run",
     "main.(*T).Run": "main.(*T).Run",
     "handle (views.py:12)": "handle (views.py:12)",
@@ -109,6 +117,10 @@ def test_an_unknown_option_lists_the_known():
     ("github.com/lib/pq.Open", "/go/pkg/mod/pq@v1/a.go", "", False, "github.com/lib/pq"),
     ("net/http.Serve", "", "", False, "net/http"),
     ("com.acme.Shop.pay", "", "", True, "com.acme"),
+    ("int com.acme.Shop.run(java.lang.String)", "", "/tmp/perf-1.map", True, "com.acme"),
+    ("void java.lang.Object.<init>()", "", "/tmp/perf-1.map", False, "java.lang"),
+    ("java.util.regex.Pattern$Bmp$$Lambda$47.399573350.is", "", "", False, "java.util.regex"),
+    ("Demo$$Lambda$78+0x00007f46fc000a08.1279309678.run", "", "", False, "[default package]"),
     ("java.util.HashMap.get", "", "", False, "java.util"),
     ("pay (/srv/shop.py:3)", "", "", True, "shop.py"),
     ("get", "/v/lib/python3.11/site-packages/flask/app.py", "", False, "flask"),
@@ -121,6 +133,11 @@ def test_whose_code_a_frame_is(name, file, module, is_app, package):
     profile = one_frame(name, file, module)
     assert list(functions(profile, "--app")) == [name] * is_app
     assert list(functions(profile, "--by", "module")) == [package]
+
+
+def test_an_inlined_method_of_the_default_package():
+    text = "Demo.main_[j];Demo.hot_[i] 3\n"
+    assert functions(text, "--by", "module") == {"[default package]": (3, 3)}
 
 
 def test_the_app_rule_can_be_overridden():

@@ -80,6 +80,16 @@ std::string_view PackageOfClass(std::string_view name) {
   return name.substr(0, dot == kNowhere || StartsUpper(name) ? 0 : dot);
 }
 
+// The JVM numbers the classes that it makes, as in `Foo$$Lambda$1/0x0800`, `Foo$$Lambda$1.39957`
+// and `LambdaForm$MH+0x0800.1752`. No dot or slash there ends a package.
+std::string_view UpToGeneratedSuffix(std::string_view name) {
+  name = name.substr(0, name.find("$$Lambda"));
+  const auto number = std::ranges::adjacent_find(name, [](char first, char second) {
+    return (first == '.' || first == '/' || first == '+') && absl::ascii_isdigit(second);
+  });
+  return {name.begin(), number};
+}
+
 }  // namespace
 
 bool HasGoClosure(std::string_view name) { return !GoClosureSuffix(name).empty(); }
@@ -103,28 +113,44 @@ void MarkGoName(std::string_view name, NameMarks& marks) {
   marks.Drop(kFoldClosures, GoClosureSuffix(name));
 }
 
+std::string_view JavaReturnType(std::string_view name) {
+  const std::string_view type = UpTo(name, " (<:");
+  if (!name.substr(type.size()).starts_with(' ')) return {};
+  const std::string_view rest = name.substr(type.size() + 1);
+  const std::string_view method = UpTo(rest, " (:");
+  if (!rest.substr(method.size()).starts_with('(') || !Contains(method, ".")) return {};
+  const std::string_view element = UpTo(type, "[");
+  const bool is_type = Contains(element, ".") || StartsUpper(element) ||
+                       IsAnyOf(element, {"void", "boolean", "byte", "char", "short", "int", "long",
+                                         "float", "double"});
+  return is_type ? name.substr(0, type.size() + 1) : std::string_view();
+}
+
 std::string_view JavaPackage(std::string_view name) {
-  // A hidden class's name, such as `Foo$$Lambda$1/0x0800`, has a slash that ends no package.
+  name.remove_prefix(JavaReturnType(name).size());
   const std::string_view head = UpTo(name, "(<[ :");
-  const size_t slash = head.rfind('/');
-  const bool is_hidden = slash != kNowhere && IsNumber(head.substr(slash + 1, 1));
-  const std::string_view path = is_hidden ? head.substr(0, slash) : head;
+  const std::string_view path = UpToGeneratedSuffix(head);
   if (Contains(path, "/")) return path.substr(0, path.rfind('/'));
   // What was allocated is a frame of its own in some profiles, such as `java.lang.String`.
   const std::string_view owner = path.substr(0, path.rfind('.'));
   const bool is_class =
-      is_hidden || name.substr(head.size()).starts_with("::") ||
+      path.size() < head.size() || name.substr(head.size()).starts_with("::") ||
       (StartsUpper(After(path, ".")) && !StartsUpper(owner.substr(owner.rfind('.') + 1)));
   return PackageOfClass(is_class ? path : owner);
 }
 
 void MarkJavaName(std::string_view name, NameMarks& marks) {
+  const std::string_view return_type = JavaReturnType(name);
+  marks.Drop(kShortNames, return_type);
+  marks.Drop(kNoArgs, return_type);
+  name.remove_prefix(return_type.size());
   if (const std::string_view package = JavaPackage(name); !package.empty()) {
     marks.Drop(kShortNames, name.substr(0, package.size() + 1));
   }
   const std::string_view head = UpTo(name, "(");
-  // What follows a signature, if anything, is a line number.
-  const std::string_view signature = UpTo(name.substr(head.size()), ":");
+  // Only a last `:` can start a line number: collapsed stacks have others in place of `;`.
+  std::string_view signature = name.substr(head.size());
+  if (IsNumber(After(signature, ":"))) signature = signature.substr(0, signature.rfind(':'));
   marks.Drop(kNoArgs, signature);
   ForEachRun(signature, "./", [&](std::string_view type) {
     const std::string_view package = Contains(type, "/") ? "" : PackageOfClass(type);

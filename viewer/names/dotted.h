@@ -17,6 +17,9 @@ bool HasGoClosure(std::string_view name);
 // The import path, such as `net/http`.
 std::string_view GoPackage(std::string_view name);
 
+// The `int ` of `int a.B.run(long)`, as the JDK's perf maps write it. Empty for any other name.
+std::string_view JavaReturnType(std::string_view name);
+
 // As the name spells it, with dots or with slashes. Empty for the default package.
 std::string_view JavaPackage(std::string_view name);
 

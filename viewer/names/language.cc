@@ -52,6 +52,7 @@ Language LanguageOfName(std::string_view name) {
     const bool is_script = language == Language::kPython || language == Language::kJavaScript;
     return is_script ? language : Language::kOther;
   }
+  if (!JavaReturnType(name).empty()) return Language::kJava;
   const std::string_view head = UpTo(name, "(<[ ");
   const std::string_view before_scope = head.substr(0, head.find("::"));
   const bool is_dotted = before_scope.find_first_of("./") != kNowhere;
