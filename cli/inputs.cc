@@ -12,7 +12,6 @@
 #include "viewer/store_query.h"
 
 namespace unspool {
-namespace {
 
 // Writers of pprof may leave demangling to the reader, and perf leaves Rust's newer names mangled.
 void DemangleImport(LoadedProfile& loaded) {
@@ -24,8 +23,6 @@ void DemangleImport(LoadedProfile& loaded) {
     if (shown != function.name) function.system_name = std::exchange(function.name, shown);
   }
 }
-
-}  // namespace
 
 std::vector<std::string> NewestRecordings(size_t limit) {
   std::vector<std::pair<std::filesystem::file_time_type, std::string>> found;

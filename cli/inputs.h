@@ -21,6 +21,9 @@ std::string InputTitle(const std::string& path);
 
 absl::Status CheckDebugDirs(const std::vector<std::string>& debug_dirs);
 
+// Demangles the names of those formats that may leave it to the reader.
+void DemangleImport(LoadedProfile& loaded);
+
 // Reads a file of any format. An unfinished recording is named from the binaries at hand, as is any
 // profile if there are debug folders. Of a store it reads only what the query can
 // use. Warnings go to standard error.

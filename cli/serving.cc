@@ -9,6 +9,7 @@
 
 #include "base/status_macros.h"
 #include "cli/console.h"
+#include "cli/inputs.h"
 #include "sampler/invoking_user.h"
 #include "symbolize/symbolizer.h"
 #include "viewer/server/profile_routes.h"
@@ -47,7 +48,11 @@ absl::Status ServeUntilInterrupted(OpenProfiles& profiles, const ServingOptions&
 
   Router router;
   const auto name_unfinished = [](Profile& profile) { NameFromFilesAtHand(profile, {}); };
-  AddProfileRoutes({profiles, options.opening, name_unfinished, options.store}, router);
+  const auto finish_loading = [=](LoadedProfile& loaded) {
+    DemangleImport(loaded);
+    if (loaded.profile.origin.unfinished) name_unfinished(loaded.profile);
+  };
+  AddProfileRoutes({profiles, options.opening, finish_loading, options.store}, router);
   if (!options.store.empty()) AddStoreRoutes(options.store, name_unfinished, router);
   ASSIGN_OR_RETURN(const auto server, HttpServer::Start(options.port, std::move(router)));
   if (options.owns_standard_output) {

@@ -121,6 +121,12 @@ def test_a_chunked_upload_is_read(server):
     assert b"topleaf" in server.ask("profiles/1")[1]
 
 
+def test_an_upload_is_demangled(server):
+    text = b"app 1 1.0: cycles:\n\t1f _RNvCs1234_4shop8checkout (/opt/shop)\n"
+    assert server.ask("profiles", "POST", text)[0] == 200
+    assert b"shop::checkout" in server.ask("profiles/1")[1]
+
+
 def test_bad_and_silent_clients_hold_nobody_up(server):
     address = ("127.0.0.1", server.port)
     with socket.create_connection(address), socket.create_connection(address) as garbled:

@@ -40,7 +40,7 @@ Answered AnswerUpload(const ProfileRoutes& context, const HttpRequest& request) 
   if (!loaded.ok()) {
     return absl::InvalidArgumentError(absl::StrFormat("%s: %s", name, loaded.status().message()));
   }
-  if (loaded->profile.origin.unfinished) context.name_unfinished(loaded->profile);
+  context.finish_loading(*loaded);
   const size_t position =
       context.profiles.Add(name, SourceAccess::kNone,
                            [loaded = *std::move(loaded)]() mutable { return std::move(loaded); });

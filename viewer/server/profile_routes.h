@@ -11,8 +11,8 @@ namespace unspool {
 struct ProfileRoutes {
   OpenProfiles& profiles;
   std::string opening;  // The view to open with, spelled as in the page's URL.
-  // Gives names to an uploaded recording that was cut short.
-  std::function<void(Profile&)> name_unfinished;
+  // Gives an upload the names that it would have had as a file.
+  std::function<void(LoadedProfile&)> finish_loading;
   std::string store;  // The folder that AddStoreRoutes() serves, if any.
 };
 
