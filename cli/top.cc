@@ -39,6 +39,9 @@ absl::StatusOr<TopPlan> PlanTop(const TopFlags& given) {
   ASSIGN_OR_RETURN(const size_t subject,
                    ParseChoice("--by", given.by.value_or(given.lines ? "line" : "function"),
                                {"function", "module", "line", "process", "thread"}));
+  if (given.tree && given.sort == "self") {
+    return absl::InvalidArgumentError("--tree takes --sort total or --sort name");
+  }
   plan.order = static_cast<TopOrder>(order);
   plan.subject = static_cast<TopSubject>(subject);
   return plan;
@@ -67,7 +70,9 @@ absl::StatusOr<std::string> AnswerTop(const TopFlags& given, const Query& query)
   }
   if (!given.tree) return ReportTop(profile, plan.subject, plan.order, options);
   const bool is_glance = !given.rows && !given.json && OutputIsTerminal();
-  return ReportTree(profile, is_glance ? 1.0 : 0.0, options);
+  return ReportTree(
+      profile, is_glance ? 1.0 : 0.0, options,
+      plan.order == TopOrder::kName ? SiblingOrder::kByName : SiblingOrder::kHeaviestFirst);
 }
 
 }  // namespace

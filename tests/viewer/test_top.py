@@ -40,6 +40,13 @@ def test_order_and_number_of_rows():
     assert names(CALLS, "--sort", "name", "-n", 2) == ["draw", "main"]
 
 
+def test_the_order_of_a_tree():
+    assert names(CALLS, "--tree", "--sort", "name") == [
+        "main", "draw", "read", "parse", "parse", "read"]
+    assert names(CALLS, "--tree", "--sort", "total")[1] == "parse"
+    assert "--sort total or --sort name" in refusal(CALLS, "--tree", "--sort", "self")
+
+
 def test_the_table():
     assert ask("top", CALLS, "-n", 2).stdout.decode().splitlines() == [
         "standard input: samples 11",

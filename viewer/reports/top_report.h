@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "formats/profile.h"
+#include "viewer/call_tree.h"
 #include "viewer/reports/text_report.h"
 #include "viewer/top.h"
 
@@ -32,6 +33,7 @@ absl::StatusOr<std::string> ReportCallers(const Profile& profile, const std::str
                                           TopOrder order, const ReportOptions& options);
 
 // Shows the heaviest nodes, and none with less than `least_percent` of the whole.
-std::string ReportTree(const Profile& profile, double least_percent, const ReportOptions& options);
+std::string ReportTree(const Profile& profile, double least_percent, const ReportOptions& options,
+                       SiblingOrder order = SiblingOrder::kHeaviestFirst);
 
 }  // namespace unspool

@@ -66,8 +66,9 @@ void DrawBranches(const std::vector<CallNode>& nodes, size_t most_steps, TextTab
 
 }  // namespace
 
-std::string ReportTree(const Profile& profile, double least_percent, const ReportOptions& options) {
-  CallTree tree = BuildCallTree(profile, options.type, SiblingOrder::kHeaviestFirst);
+std::string ReportTree(const Profile& profile, double least_percent, const ReportOptions& options,
+                       SiblingOrder order) {
+  CallTree tree = BuildCallTree(profile, options.type, order);
   const Sums sums = SumValues(profile, options.type);
   const size_t count = tree.nodes.size();
   std::erase_if(tree.nodes, [&](const CallNode& node) {
