@@ -28,11 +28,16 @@ absl::StatusOr<Moment> ParseMoment(std::string_view text, int64_t now_unix_ns) {
                       text));
 }
 
+std::string FormatUnixTime(int64_t unix_ns) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::FromUnixNanos(unix_ns),
+                          absl::UTCTimeZone());
+}
+
 absl::StatusOr<int64_t> TimeInProfile(Moment moment, const Origin& origin) {
   if (moment.base == Moment::kProfileStart) return moment.nanoseconds;
   if (origin.start_unix_ns <= 0) {
     return absl::FailedPreconditionError(
-        "this profile does not say when it began; give --from and --to as offsets, such as 90s");
+        "this profile does not say when it began; give times as offsets, such as 90s");
   }
   return std::max<int64_t>(moment.nanoseconds, 0) - origin.start_unix_ns;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -18,6 +19,9 @@ struct Moment {
 
 // "90s" from the profile's start, "now", "now-2h", or RFC 3339.
 absl::StatusOr<Moment> ParseMoment(std::string_view text, int64_t now_unix_ns);
+
+// RFC 3339, in UTC and to the millisecond.
+std::string FormatUnixTime(int64_t unix_ns);
 
 // In the terms of SampleRow::time. An error if that takes a start which the profile lacks.
 absl::StatusOr<int64_t> TimeInProfile(Moment moment, const Origin& origin);

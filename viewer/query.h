@@ -26,7 +26,9 @@ struct Query {
   std::vector<std::string> states;
   std::vector<std::pair<std::string, std::string>> labels;  // Each key is a list of its own.
   std::optional<Moment> from;
-  std::optional<Moment> to;  // Not part of the range.
+  std::optional<Moment> to;            // Not part of the range.
+  std::string from_option = "--from";  // What a message calls them.
+  std::string to_option = "--to";
   std::vector<Pattern> focus;
 
   std::vector<Pattern> hide;

@@ -44,31 +44,39 @@ absl::StatusOr<Picks<ThreadId>> PickThreads(const Query& query, const Profile& p
   return picks;
 }
 
-using WantedLabels = std::map<std::string_view, std::vector<std::string_view>>;  // Values by key.
-
 // pprof shows a thread's facts as labels, so --label takes them too.
-Picks<ThreadId> PickThreadsByLabel(WantedLabels& wanted, const Profile& profile) {
-  Picks<ThreadId> picks{Table<ThreadId, bool>(profile.threads.size(), true)};
-  for (const std::string_view key : {kPidLabel, kTidLabel, kProcessLabel, kThreadLabel}) {
-    const auto entry = wanted.find(key);
-    if (entry == wanted.end() || profile.threads.empty()) continue;
-    for (const ThreadId id : profile.threads.ids()) {
-      const Thread& thread = profile.threads[id];
-      const std::string value =
-          key == kPidLabel || key == kTidLabel
-              ? std::to_string(key == kPidLabel ? thread.pid : thread.tid)
-              : std::string(
-                    profile.strings[key == kThreadLabel ? thread.name : thread.process_name]);
-      if (std::ranges::count(entry->second, value) == 0) picks.rows[id] = false;
-    }
-    picks.none = false;
-    wanted.erase(entry);
-  }
-  return picks;
+std::optional<std::string> ThreadFact(std::string_view key, const Thread& thread,
+                                      const Profile& profile) {
+  if (key == kPidLabel) return std::to_string(thread.pid);
+  if (key == kTidLabel) return std::to_string(thread.tid);
+  if (key == kProcessLabel) return std::string(profile.strings[thread.process_name]);
+  if (IsThreadNameLabel(key)) return std::string(profile.strings[thread.name]);
+  return std::nullopt;
 }
 
-absl::StatusOr<Picks<LabelSetId>> PickLabelSets(WantedLabels wanted, const Query& query,
-                                                const Profile& profile) {
+// The samples that have one of a key's values, from their thread or as a label.
+struct KeyPicks {
+  KeyPicks(std::string_view key, const std::vector<std::string_view>& values,
+           const Profile& profile) {
+    for (const Thread& thread : profile.threads) {
+      const std::optional<std::string> fact = ThreadFact(key, thread, profile);
+      threads.rows.Add(fact && std::ranges::count(values, *fact) > 0);
+    }
+    for (const LabelSet& set : profile.label_sets) {
+      labels.rows.Add(std::ranges::any_of(set, [&](const Label& label) {
+        return profile.strings[label.key] == key &&
+               std::ranges::count(values, LabelValue(profile, label)) > 0;
+      }));
+    }
+  }
+
+  bool operator()(const SampleRow& row) const { return threads(row.thread) || labels(row.labels); }
+
+  Picks<ThreadId> threads{.none = false};
+  Picks<LabelSetId> labels{.none = false};
+};
+
+absl::StatusOr<std::vector<KeyPicks>> PickLabels(const Query& query, const Profile& profile) {
   const auto has_state = [&](const LabelSet& labels) {
     return std::ranges::any_of(
         labels, [&](const Label& label) { return profile.strings[label.key] == kStateLabel; });
@@ -76,20 +84,15 @@ absl::StatusOr<Picks<LabelSetId>> PickLabelSets(WantedLabels wanted, const Query
   if (!query.states.empty() && std::ranges::none_of(profile.label_sets, has_state)) {
     return Unanswerable("thread states", "--state needs a recording of wall time");
   }
+  std::map<std::string_view, std::vector<std::string_view>> wanted;  // Values by key.
+  for (const auto& [key, value] : query.labels) wanted[key].push_back(value);
   for (const std::string& state : query.states) wanted[kStateLabel].push_back(state);
   for (const auto& [key, value] : profile.origin.tags) {
     const auto entry = wanted.find(key);
     if (entry != wanted.end() && std::ranges::count(entry->second, value) > 0) wanted.erase(entry);
   }
-  Picks<LabelSetId> picks{.none = wanted.empty()};
-  for (const LabelSet& labels : profile.label_sets) {
-    picks.rows.Add(std::ranges::all_of(wanted, [&](const auto& entry) {
-      return std::ranges::any_of(labels, [&](const Label& label) {
-        return profile.strings[label.key] == entry.first &&
-               std::ranges::count(entry.second, LabelValue(profile, label)) > 0;
-      });
-    }));
-  }
+  std::vector<KeyPicks> picks;
+  for (const auto& [key, values] : wanted) picks.emplace_back(key, values, profile);
   return picks;
 }
 
@@ -108,7 +111,8 @@ absl::StatusOr<TimeRange> PickTimes(const Query& query, const Profile& profile) 
   if (!query.from && !query.to) return range;
   const std::vector<int64_t>& times = profile.samples.time;
   if (!times.empty() && std::ranges::all_of(times, [](int64_t time) { return time == kNoTime; })) {
-    return Unanswerable("sample times", "--from and --to need a format that keeps them, as .spool");
+    return Unanswerable("sample times", query.from_option + " and " + query.to_option +
+                                            " need a format that keeps them, as .spool");
   }
   range.from = kNoTime + 1;
   if (query.from) {
@@ -118,7 +122,7 @@ absl::StatusOr<TimeRange> PickTimes(const Query& query, const Profile& profile) 
     ASSIGN_OR_RETURN(range.to, TimeInProfile(*query.to, profile.origin));
   }
   if (query.from && range.from >= range.to) {
-    return absl::InvalidArgumentError("--from must come before --to");
+    return absl::InvalidArgumentError(query.from_option + " must come before " + query.to_option);
   }
   return range;
 }
@@ -143,17 +147,14 @@ std::string LabelValue(const Profile& profile, const Label& label) {
 }
 
 absl::Status SelectSamples(const Query& query, Profile& profile) {
-  WantedLabels wanted;
-  for (const auto& [key, value] : query.labels) wanted[key].push_back(value);
-  const Picks<ThreadId> labelled_threads = PickThreadsByLabel(wanted, profile);
   ASSIGN_OR_RETURN(const Picks<ThreadId> threads, PickThreads(query, profile));
-  ASSIGN_OR_RETURN(const Picks<LabelSetId> labels, PickLabelSets(wanted, query, profile));
+  ASSIGN_OR_RETURN(const std::vector<KeyPicks> keys, PickLabels(query, profile));
   ASSIGN_OR_RETURN(const TimeRange range, PickTimes(query, profile));
   const Picks<StackId> stacks = PickStacks(query, profile);
 
   KeepSamples(range, profile, [&](const SampleRow& row) {
-    return threads(row.thread) && labelled_threads(row.thread) && labels(row.labels) &&
-           stacks(row.stack);
+    return threads(row.thread) && stacks(row.stack) &&
+           std::ranges::all_of(keys, [&](const KeyPicks& picks) { return picks(row); });
   });
   NarrowOrigin(range, profile);
   return absl::OkStatus();

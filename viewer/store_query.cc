@@ -28,6 +28,14 @@ absl::StatusOr<LoadedProfile> ReadStoreForQuery(const std::string& folder, const
     reading.narrow = [&](Profile& segment) { return SelectSamples(picking, segment); };
   }
   ASSIGN_OR_RETURN(LoadedProfile loaded, ReadStore(folder, reading));
+  const Profile& read = loaded.profile;
+  if ((query.from || query.to) && read.samples.size() == 0 && read.origin.duration_ns == 0) {
+    ASSIGN_OR_RETURN(const TimeRange extent, FindStoreExtent(folder));
+    if (extent.from < extent.to) {
+      loaded.warnings.push_back("it has nothing in that range; it runs from " +
+                                FormatUnixTime(extent.from) + " to " + FormatUnixTime(extent.to));
+    }
+  }
   if (counts_from_start) StartEarlier(store_start, loaded.profile);
   return loaded;
 }

@@ -176,8 +176,7 @@ class PprofReader {
     const std::string_view key = profile_.strings[label.key];
     if (label.text.valid() && key == kProcessLabel) {
       thread.process_name = label.text;
-    } else if (label.text.valid() &&
-               (key == kThreadLabel || key == "thread name" || key == "thread_name")) {
+    } else if (label.text.valid() && IsThreadNameLabel(key)) {
       thread.name = label.text;
     } else if (!label.text.valid() && key == kPidLabel) {
       thread.pid = label.number;

@@ -10,4 +10,9 @@ inline constexpr std::string_view kTidLabel = "tid";
 inline constexpr std::string_view kProcessLabel = "process";
 inline constexpr std::string_view kThreadLabel = "thread";
 
+// Other writers' spellings too.
+inline bool IsThreadNameLabel(std::string_view key) {
+  return key == kThreadLabel || key == "thread name" || key == "thread_name";
+}
+
 }  // namespace unspool

@@ -123,3 +123,11 @@ def test_top_equals_pprofs_on_fresh_go_profiles(tmp_path):
         assert functions(path, "--type", kind) == expected
         assert go_pprof_top(copy, *options) == expected
         assert go_pprof_top(copy, "-lines", *options) == go_pprof_top(path, "-lines", *options)
+
+
+def test_a_label_may_be_a_fact_of_the_thread_or_have_its_key():
+    profile = Pprof().sample("a", 1, pid="42", thread="t").sample("b", 2, pid=42)
+    profile = bytes(profile.sample("c", 4, pid="7", thread_name="u"))
+    assert stacks(profile, "--label", "pid=42") == {"a": 1, "b": 2}
+    assert stacks(profile, "--label", "pid=42", "--label", "thread=t") == {"a": 1}
+    assert stacks(profile, "--label", "thread_name=u") == {"c": 4}

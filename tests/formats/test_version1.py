@@ -37,3 +37,10 @@ def test_a_store():
     assert total(STORE, "--from", "2026-12-25T20:52:16.4Z") == 857142846
     assert stacks(STORE)[INLINED] == 27
     assert any(";<module>;job;squeeze;" in stack for stack in stacks(STORE))
+
+
+def test_a_range_outside_a_store_gives_its_span():
+    for outside in [("--from", "10h"), ("--to", "2020-01-01T00:00:00Z")]:
+        assert "it runs from 2026-12-25T20:52:11.505Z to 2026-12-25T20:52:" in unspool(
+            "top", STORE, *outside).stderr
+    assert unspool("top", STORE, "--from", "1s", "--process", "nobody").stderr == ""

@@ -5,10 +5,10 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/time/time.h"
 #include "formats/json/json_string.h"
 #include "formats/units.h"
 #include "viewer/figures.h"
+#include "viewer/moment.h"
 #include "viewer/overview.h"
 #include "viewer/reports/json_object.h"
 #include "viewer/top.h"
@@ -35,10 +35,7 @@ constexpr Truncation kTruncations[] = {
     {StackEnd::kCutByWriter, "cut_by_writer", "cut short by the tool that wrote the file"},
     {StackEnd::kThreadMoved, "thread_moved", "of a wait that ended while it was being read"}};
 
-std::string StartTime(const Origin& origin) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::FromUnixNanos(origin.start_unix_ns),
-                          absl::UTCTimeZone());
-}
+std::string StartTime(const Origin& origin) { return FormatUnixTime(origin.start_unix_ns); }
 
 std::string JoinFirst(std::vector<std::string> items) {
   constexpr size_t kMostListed = 8;
