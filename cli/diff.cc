@@ -87,7 +87,7 @@ absl::StatusOr<int> RunDiff(Arguments arguments) {
   ASSIGN_OR_RETURN(options.by_total, ParseChoice("--sort", sort, {"self", "total"}));
   ASSIGN_OR_RETURN(const size_t most_rows, RowLimit(rows, json));
   ASSIGN_OR_RETURN(const Query query, query_flags.Compile());
-  ASSIGN_OR_RETURN(const Query before_query, query_flags.CompileWithRange(before_from, before_to));
+  ASSIGN_OR_RETURN(const Query before_query, query_flags.CompileForBefore(before_from, before_to));
   RETURN_IF_ERROR(output_flags.Open());
 
   ASSIGN_OR_RETURN(const ProfilePair pair, LoadPair(before_path, after_path, before_query, query));
@@ -104,10 +104,12 @@ absl::StatusOr<int> RunDiff(Arguments arguments) {
     RETURN_IF_ERROR(CheckHasShares(report.after, report.after_title));
   }
   report.rows = CompareCosts(report.before, report.after, options);
-  output_flags.page().title = Basename(report.before_title);
-  if (!after_path.empty())
-    output_flags.page().title.append(" → ").append(Basename(report.after_title));
-  output_flags.page().opening = options.raw ? "raw=1" : "";
+  OutputOptions& output = output_flags.options();
+  output.page.title = Basename(report.before_title);
+  if (!after_path.empty()) output.page.title.append(" → ").append(Basename(report.after_title));
+  output.page.opening = options.raw ? "raw=1" : "";
+  output.change = options.raw ? ChangeIn::kValue : ChangeIn::kShare;
+  output.pair_keeps_time = query.type.has_value();
   RETURN_IF_ERROR(output_flags.Write(pair.profile, std::nullopt));
   if (!output_flags.UsesStandardOutput()) {
     RETURN_IF_ERROR(Print(json ? report.Json(most_rows) : report.Text(most_rows, OutputScreen())));

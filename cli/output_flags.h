@@ -18,7 +18,7 @@ class OutputFlags {
 
   bool empty() const { return paths_.empty(); }
   bool UsesStandardOutput() const;
-  PageOptions& page() { return options_.page; }
+  OutputOptions& options() { return options_; }
 
   absl::Status Open();
   // `type` is the one that the user chose, if any.

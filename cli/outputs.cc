@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/status_macros.h"
 #include "formats/read_profile.h"
-#include "viewer/flame_svg.h"
 
 namespace unspool {
 
@@ -19,7 +18,8 @@ absl::Status Output::Write(const Profile& profile, const OutputOptions& options)
   if (format_ == OutputFormat::kSvg) {
     const TypeId type = options.type.value_or(profile.default_type);
     const bool compares = !options.type && profile.types[type].name == kAfterType;
-    WriteFlameSvg(profile, type, compares ? profile.FindType(kBeforeType) : std::nullopt, *file_);
+    WriteFlameSvg(profile, type, compares ? profile.FindType(kBeforeType) : std::nullopt, *file_,
+                  options.change);
   } else if (format_ == OutputFormat::kHtml) {
     PageOptions page = options.page;
     if (page.title.empty()) page.title = file_->path() == "-" ? "profile" : Basename(file_->path());

@@ -7,12 +7,14 @@
 #include "absl/status/statusor.h"
 #include "formats/output_file.h"
 #include "formats/write_profile.h"
+#include "viewer/flame_svg.h"
 #include "viewer/page/saved_page.h"
 
 namespace unspool {
 
 struct OutputOptions : WriteOptions {
-  PageOptions page;  // Without a title, it has its file's name.
+  PageOptions page;                    // Without a title, it has its file's name.
+  ChangeIn change = ChangeIn::kShare;  // What colours the flame graph of a pair.
 };
 
 // A file of any format. It is opened before the work that fills it, so that a bad path is refused

@@ -1,7 +1,6 @@
 #include "cli/query_flags.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -66,9 +65,18 @@ QueryFlags::QueryFlags(Flags& flags) {
   flags.Add("--names", "LIST", names_, "Any of short,no-generics,fold-closures,no-args");
 }
 
-absl::StatusOr<Query> QueryFlags::CompileWithRange(std::optional<std::string> from,
-                                                   std::optional<std::string> to) const {
-  if (!from && !to) std::tie(from, to) = std::tie(from_, to_);
+absl::StatusOr<Query> QueryFlags::CompileForBefore(const std::optional<std::string>& from,
+                                                   const std::optional<std::string>& to) const {
+  ASSIGN_OR_RETURN(Query query, Compile());
+  if (!from && !to) return query;
+  query.from_option = "--before-from";
+  query.to_option = "--before-to";
+  ASSIGN_OR_RETURN(query.from, ParseOptionalMoment(query.from_option, from));
+  ASSIGN_OR_RETURN(query.to, ParseOptionalMoment(query.to_option, to));
+  return query;
+}
+
+absl::StatusOr<Query> QueryFlags::Compile() const {
   Query query;
   query.type = type_;
   RETURN_IF_ERROR(CompilePatterns("--process", processes_, query.processes));
@@ -78,8 +86,8 @@ absl::StatusOr<Query> QueryFlags::CompileWithRange(std::optional<std::string> fr
   RETURN_IF_ERROR(CompilePatterns("--app-include", app_include_, query.app_include));
   RETURN_IF_ERROR(CompilePatterns("--app-exclude", app_exclude_, query.app_exclude));
   query.app = app_ || !app_include_.empty() || !app_exclude_.empty();
-  ASSIGN_OR_RETURN(query.from, ParseOptionalMoment("--from", from));
-  ASSIGN_OR_RETURN(query.to, ParseOptionalMoment("--to", to));
+  ASSIGN_OR_RETURN(query.from, ParseOptionalMoment(query.from_option, from_));
+  ASSIGN_OR_RETURN(query.to, ParseOptionalMoment(query.to_option, to_));
   query.states = SplitLists(states_);
   for (const std::string& state : query.states) {
     RETURN_IF_ERROR(

@@ -17,10 +17,10 @@ class QueryFlags {
   QueryFlags(const QueryFlags&) = delete;
   QueryFlags& operator=(const QueryFlags&) = delete;
 
-  absl::StatusOr<Query> Compile() const { return CompileWithRange(from_, to_); }
-  // With another range, if either of its ends is given.
-  absl::StatusOr<Query> CompileWithRange(std::optional<std::string> from,
-                                         std::optional<std::string> to) const;
+  absl::StatusOr<Query> Compile() const;
+  // With the range of --before-from and --before-to, if either is given.
+  absl::StatusOr<Query> CompileForBefore(const std::optional<std::string>& from,
+                                         const std::optional<std::string>& to) const;
 
  private:
   using Texts = std::vector<std::string>;

@@ -1,5 +1,7 @@
 #include "formats/units.h"
 
+#include "formats/read_profile.h"
+
 namespace unspool {
 
 std::optional<int64_t> NanosecondsPer(std::string_view unit) {
@@ -21,6 +23,7 @@ std::optional<int64_t> BillionthsPer(std::string_view unit) {
 
 std::optional<TypeId> SampleCountsOf(const Profile& profile, TypeId type) {
   const std::string& name = profile.types[type].name;
+  if (name == kBeforeType || name == kAfterType) return profile.FindType(name + kSamplesSuffix);
   if (name != "cpu" && name != "time") return std::nullopt;
   return profile.FindType(kSamplesType);
 }

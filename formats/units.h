@@ -12,6 +12,8 @@ inline constexpr char kCountUnit[] = "count";
 inline constexpr char kBytesUnit[] = "bytes";
 inline constexpr char kNanosecondsUnit[] = "nanoseconds";
 inline constexpr char kSamplesType[] = "samples";
+// Added to the name of a pair's side that holds CPU time, it names the side's sample counts.
+inline constexpr char kSamplesSuffix[] = ".samples";
 
 // Nothing if `unit` is no unit of time.
 std::optional<int64_t> NanosecondsPer(std::string_view unit);

@@ -20,6 +20,7 @@ struct WriteOptions {
   // The type to write in a format that holds one, and pprof's default type. If none is given it is
   // the profile's default, except that collapsed stacks of CPU time hold sample counts.
   std::optional<TypeId> type;
+  bool pair_keeps_time = false;  // Collapsed stacks: a pair's CPU time, not its sample counts.
   bool annotate = false;  // Collapsed stacks: add _[j], _[i] and _[k] to frames of those kinds.
 };
 

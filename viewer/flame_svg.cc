@@ -40,8 +40,13 @@ uint32_t StableHash(std::string_view text) {
 
 class FlameSvg {
  public:
-  FlameSvg(const Profile& profile, TypeId type, std::optional<TypeId> baseline, ByteSink& sink)
-      : profile_(profile), type_(profile.types[type]), compares_(baseline), sink_(sink) {
+  FlameSvg(const Profile& profile, TypeId type, std::optional<TypeId> baseline, ByteSink& sink,
+           ChangeIn change)
+      : profile_(profile),
+        type_(profile.types[type]),
+        compares_(baseline),
+        by_value_(change == ChangeIn::kValue),
+        sink_(sink) {
     const Sums sums = SumValues(profile, type);
     all_.cost.total = sums.total;
     all_.extent = sums.magnitude;
@@ -80,8 +85,11 @@ class FlameSvg {
   }
 
   std::string ChangeColour(const CallNode& node) const {
-    const double before = std::abs(Percent(node.baseline.total, all_.baseline.total));
-    const double after = std::abs(Percent(node.cost.total, all_.extent));
+    const auto level = [&](int64_t value, int64_t whole) {
+      return std::abs(by_value_ ? static_cast<double>(value) : Percent(value, whole));
+    };
+    const double before = level(node.baseline.total, all_.baseline.total);
+    const double after = level(node.cost.total, all_.extent);
     const double change = after == before ? 0 : (after - before) / std::max(after, before);
     return absl::StrFormat("hsl(%d,%.0f%%,%.0f%%)", change > 0 ? 8 : 212,
                            85 * std::sqrt(std::abs(change)), 90 - 26 * std::abs(change));
@@ -92,8 +100,8 @@ class FlameSvg {
     const std::string title = command.empty() ? "Flame graph" : command;
     std::string caption = type_.name + ": " + FormatValue(all_.cost.total, type_.unit);
     if (compares_) {
-      caption += ", before: " + FormatValue(all_.baseline.total, type_.unit) +
-                 ". Red grew as a share of the whole, and blue shrank.";
+      caption += ", before: " + FormatValue(all_.baseline.total, type_.unit) + ". Red grew" +
+                 (by_value_ ? "" : " as a share of the whole") + ", and blue shrank.";
     }
     constexpr auto kColumns = static_cast<size_t>(kGraphWidth / kColumnWidth);
     sink_.Append(absl::StrFormat(
@@ -115,7 +123,10 @@ class FlameSvg {
     const double width = Pixels(node.extent);
     std::string figures =
         FormatValue(node.cost.total, type_.unit) + ", " + FormatShare(node.cost.total, all_.extent);
-    if (compares_) figures += "; before " + FormatShare(node.baseline.total, all_.baseline.total);
+    if (compares_) {
+      figures += "; before " + (by_value_ ? FormatValue(node.baseline.total, type_.unit)
+                                          : FormatShare(node.baseline.total, all_.baseline.total));
+    }
     const double gap = width > 2 ? 0.5 : 0;
     sink_.Append(absl::StrFormat(
         R"(<g><title>%s (%s)</title><rect x="%.1f" y="%d" width="%.1f" height="%d" fill="%s"/>)",
@@ -130,6 +141,7 @@ class FlameSvg {
   const Profile& profile_;
   const SampleType& type_;
   const bool compares_;
+  const bool by_value_;
   ByteSink& sink_;
   CallNode all_;
 };
@@ -137,8 +149,8 @@ class FlameSvg {
 }  // namespace
 
 void WriteFlameSvg(const Profile& profile, TypeId type, std::optional<TypeId> baseline,
-                   ByteSink& sink) {
-  FlameSvg(profile, type, baseline, sink)
+                   ByteSink& sink, ChangeIn change) {
+  FlameSvg(profile, type, baseline, sink, change)
       .Write(BuildCallTree(profile, type, SiblingOrder::kByName, baseline).nodes);
 }
 

@@ -7,9 +7,11 @@
 
 namespace unspool {
 
+enum class ChangeIn { kShare, kValue };
+
 // A flame graph with no script and no outside reference, coloured by library or package. With a
-// baseline, the widths are still those of `type`, and a colour shows how a frame's share changed.
+// baseline, the widths are still those of `type`, and a colour shows how a frame changed.
 void WriteFlameSvg(const Profile& profile, TypeId type, std::optional<TypeId> baseline,
-                   ByteSink& sink);
+                   ByteSink& sink, ChangeIn change = ChangeIn::kShare);
 
 }  // namespace unspool

@@ -12,29 +12,31 @@
 namespace unspool {
 namespace {
 
-// The type that counts the samples from which `type` was estimated, which may be `type` itself.
-std::optional<TypeId> CountingType(const Profile& profile, TypeId type) {
-  if (const std::optional<TypeId> counts = SampleCountsOf(profile, type)) return counts;
-  const std::string_view name = profile.types[type].name;
-  if (name.ends_with(".period")) return profile.FindType(name.substr(0, name.rfind('.')));
-  if (name == "wall" && !profile.origin.sampler.empty()) return type;
-  if (name == "wall") return profile.FindType("sample");  // As Node's pprof writer has it.
-  const bool is_exact = name.ends_with("_objects") || name == "calls" || name == "contentions";
-  return profile.types[type].unit == kCountUnit && !is_exact ? std::optional(type) : std::nullopt;
-}
+// Names the sample counts of a side that holds anything but CPU time. Its samples weigh unequally,
+// so the counts cannot stand in for it. All zeros say that the side is exact.
+constexpr char kCountSuffix[] = ".count";
 
-std::optional<int64_t> CountSamplesBehind(const Profile& profile, TypeId type) {
+// For each of the profile's samples, how many were taken. Nothing if the type's values are exact.
+std::optional<std::vector<int64_t>> SamplesBehind(const Profile& profile, TypeId type) {
   const std::optional<TypeId> counts = CountingType(profile, type);
   if (!counts) return std::nullopt;
-  const std::vector<int64_t>& values = profile.samples.values[*counts];
+  std::vector<int64_t> values = profile.samples.values[*counts];
   if (std::ranges::any_of(values, [](int64_t value) { return value < 0; })) return std::nullopt;
   // In a recording, a sample of another event stands for a period's worth of that event.
   if (!profile.origin.sampler.empty() && profile.types[*counts].name != kSamplesType) {
-    return std::ranges::count_if(values, [](int64_t value) { return value > 0; });
+    for (int64_t& value : values) value = value > 0;
   }
-  return std::accumulate(values.begin(), values.end(), int64_t{0});
+  return values;
 }
 
+std::optional<int64_t> CountSamplesBehind(const Profile& profile, TypeId type) {
+  const std::optional<std::vector<int64_t>> counts = SamplesBehind(profile, type);
+  if (!counts) return std::nullopt;
+  const int64_t sum = std::accumulate(counts->begin(), counts->end(), int64_t{0});
+  return sum > 0 ? std::optional(sum) : std::nullopt;
+}
+
+// model/like_types.ts is the same rule in the page.
 absl::StatusOr<std::pair<TypeId, TypeId>> LikeTypes(const Profile& before, const Profile& after) {
   const std::string& before_name = before.types[before.default_type].name;
   const std::string& after_name = after.types[after.default_type].name;
@@ -54,17 +56,26 @@ absl::StatusOr<std::pair<TypeId, TypeId>> LikeTypes(const Profile& before, const
                       before_name, after_name));
 }
 
-// Leaves `profile` the types `before` and `after`, with the values of `type` in the one named.
+// Leaves `profile` the types `before` and `after`, with the values of `type` in the one named, and
+// a type for the samples behind them, unless a reader would assume as much.
 ProfilePair::Side KeepAsSide(std::string_view side, TypeId type, Profile& profile) {
   const std::optional<int64_t> sample_count = CountSamplesBehind(profile, type);
+  std::optional<std::vector<int64_t>> counts = SamplesBehind(profile, type);
+  const char* const suffix =
+      counts && SampleCountsOf(profile, type) ? kSamplesSuffix : kCountSuffix;
   const std::string unit = profile.types[type].unit;
   std::vector<int64_t> values = std::move(profile.samples.values[type]);
+  const bool needs_counts = unit == kCountUnit ? counts != values : counts.has_value();
   profile.types = {};
   profile.samples.values = {};
   const TypeId before = profile.AddType({std::string(kBeforeType), unit});
   profile.default_type = profile.AddType({std::string(kAfterType), unit});
   const TypeId kept = side == kBeforeType ? before : profile.default_type;
   profile.samples.values[kept] = std::move(values);
+  if (needs_counts) {
+    const TypeId counting = profile.AddType({std::string(side) + suffix, kCountUnit});
+    if (counts) profile.samples.values[counting] = *std::move(counts);
+  }
   // Two runs have no time axis in common.
   std::ranges::fill(profile.samples.time, kNoTime);
   profile.origin = {.command = profile.origin.command};
@@ -72,6 +83,19 @@ ProfilePair::Side KeepAsSide(std::string_view side, TypeId type, Profile& profil
 }
 
 }  // namespace
+
+std::optional<TypeId> CountingType(const Profile& profile, TypeId type) {
+  if (const std::optional<TypeId> counts = SampleCountsOf(profile, type)) return counts;
+  const std::string& name = profile.types[type].name;
+  if (name == kBeforeType || name == kAfterType) {
+    if (const std::optional<TypeId> counts = profile.FindType(name + kCountSuffix)) return counts;
+  }
+  if (name.ends_with(".period")) return profile.FindType(name.substr(0, name.rfind('.')));
+  if (name == "wall" && !profile.origin.sampler.empty()) return type;
+  if (name == "wall") return profile.FindType("sample");  // As Node's pprof writer has it.
+  const bool is_exact = name.ends_with("_objects") || name == "calls" || name == "contentions";
+  return profile.types[type].unit == kCountUnit && !is_exact ? std::optional(type) : std::nullopt;
+}
 
 absl::StatusOr<ProfilePair> ProfilePair::Join(Profile before, Profile after) {
   ASSIGN_OR_RETURN(const auto types, LikeTypes(before, after));
@@ -98,7 +122,10 @@ absl::StatusOr<ProfilePair> ProfilePair::FromTwoCounts(Profile profile) {
   const Side before_side = {*before, CountSamplesBehind(profile, *before)};
   const Side after_side = {*after, CountSamplesBehind(profile, *after)};
   profile.default_type = *after;
-  const char* name = profile.types[*after].unit == kCountUnit ? kSamplesType : "value";
+  const std::string& unit = profile.types[*after].unit;
+  const char* name = CountingType(profile, *after) == after ? kSamplesType
+                     : NanosecondsPer(unit)                 ? "time"
+                                                            : "value";
   return ProfilePair{std::move(profile), name, before_side, after_side};
 }
 

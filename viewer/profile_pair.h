@@ -8,7 +8,11 @@
 
 namespace unspool {
 
-// Two profiles as one, whose types are `before` and `after`, as a two-count file's are.
+// The type that counts the samples from which `type` was estimated, which may be `type` itself.
+std::optional<TypeId> CountingType(const Profile& profile, TypeId type);
+
+// Two profiles as one, whose types are `before` and `after`, as a two-count file's are. Further
+// types keep the sample counts, so that a pair that was saved gets the same verdict.
 struct ProfilePair {
   struct Side {
     TypeId type;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "formats/collapsed/syntax.h"
@@ -47,16 +48,14 @@ PossibleTitle FindPossibleTitle(std::string_view text) {
   return has_stacks ? title : PossibleTitle();
 }
 
-// Nothing announces a before/after pair but that every line with a count has two.
-bool HasTwoCounts(std::string_view text, size_t title_line) {
-  bool any = false;
+LineShapes CountShapes(std::string_view text, size_t title_line) {
+  LineShapes shapes;
   LineReader lines(text);
   while (std::optional<std::string_view> line = lines.Next()) {
     if (CarriesNothing(*line) || lines.number() == title_line || !TakeCount(*line)) continue;
-    if (!TakeCount(*line)) return false;
-    any = true;
+    ++(TakeCount(*line) ? shapes.two_numbers : shapes.one_number);
   }
-  return any;
+  return shapes;
 }
 
 // Where the first frame ends. The `;` of a Rust array type, `f<[u8; 4]>`, separates nothing.
@@ -77,7 +76,13 @@ class CollapsedReader {
  public:
   absl::StatusOr<LoadedProfile> Read(std::string_view text) {
     const PossibleTitle title = FindPossibleTitle(text);
-    const bool has_two_counts = HasTwoCounts(text, title.line);
+    const LineShapes shapes = CountShapes(text, title.line);
+    const bool has_two_counts = shapes.IsPair();
+    if (!has_two_counts && shapes.MayBePair()) {
+      loaded_.warnings.push_back(
+          absl::StrCat("only ", shapes.two_numbers, " of ", shapes.two_numbers + shapes.one_number,
+                       " lines end in two numbers, so it was not read as a before/after pair"));
+    }
     const size_t title_line = title.stands_apart || has_two_counts ? title.line : 0;
     if (title_line != title.line) {
       loaded_.warnings.push_back(
@@ -100,23 +105,39 @@ class CollapsedReader {
         skipped.Add(lines.number());
         continue;
       }
+      if (has_two_counts) WarnIfNumbered(*line, lines.number());
       ASSIGN_OR_RETURN(const StackId stack, AddStack(*line));
       profile_.samples.Add({.stack = stack});
     }
     if (!IsPlausible(skipped.count())) return absl::NotFoundError("no collapsed stacks");
-    skipped.Report("not a stack followed by a count", loaded_.warnings);
+    skipped.Report(
+        has_two_counts ? "not a stack followed by two counts" : "not a stack followed by a count",
+        loaded_.warnings);
     RETURN_IF_ERROR(StoreAmounts(counts_, loaded_));
     return std::move(loaded_);
   }
 
  private:
+  // Adds to every column, or to none.
   bool TakeCounts(std::string_view& line) {
-    for (auto column = counts_.rbegin(); column != counts_.rend(); ++column) {
-      const std::optional<Amount> count = TakeCount(line);
-      if (!count) return false;  // Only ever at the first: HasTwoCounts saw to that.
-      column->amounts.push_back(*count);
+    const std::optional<Amount> last = TakeCount(line);
+    if (!last) return false;
+    if (counts_.size() == 2) {
+      const std::optional<Amount> first = TakeCount(line);
+      if (!first) return false;
+      counts_.front().amounts.push_back(*first);
     }
+    counts_.back().amounts.push_back(*last);
     return true;
+  }
+
+  // Tools write each stack of a pair once, so `worker 1 5` and `worker 2 7` are likelier two names.
+  void WarnIfNumbered(std::string_view stack, size_t line) {
+    if (has_repeated_stack_ || paired_stacks_.insert(stack).second) return;
+    has_repeated_stack_ = true;
+    loaded_.warnings.push_back(
+        absl::StrCat("it was read as a before/after pair, but line ", line,
+                     " repeats a stack; if the first number is part of a name, put a ; after it"));
   }
 
   absl::StatusOr<StackId> AddStack(std::string_view stack) {
@@ -157,6 +178,8 @@ class CollapsedReader {
   absl::flat_hash_map<std::string_view, FrameId> frames_by_text_;
   std::vector<AmountColumn> counts_;
   std::vector<FrameId> frames_;  // Of the current line.
+  absl::flat_hash_set<std::string_view> paired_stacks_;
+  bool has_repeated_stack_ = false;
   bool has_deep_stack_ = false;
 };
 

@@ -18,7 +18,12 @@ std::vector<TypeId> CollapsedColumns(const Profile& profile, const WriteOptions&
   if (options.type) return {*options.type};
   const std::optional<TypeId> before = profile.FindType(kBeforeType);
   const std::optional<TypeId> after = profile.FindType(kAfterType);
-  if (before && after) return {*before, *after};
+  if (before && after) {
+    const std::optional<TypeId> before_counts = SampleCountsOf(profile, *before);
+    const std::optional<TypeId> after_counts = SampleCountsOf(profile, *after);
+    if (options.pair_keeps_time || !before_counts || !after_counts) return {*before, *after};
+    return {*before_counts, *after_counts};
+  }
   return {SampleCountsOf(profile, profile.default_type).value_or(profile.default_type)};
 }
 
@@ -151,10 +156,11 @@ void WriteCollapsed(const Profile& profile, const WriteOptions& options, ByteSin
   // Readers drop an empty frame. One at the end keeps a file of `worker 1`, `worker 2` from being
   // taken for a before/after pair, and one at the start keeps `#run` from being a comment, and
   // `{"a"}` JSON.
-  const bool looks_like_pair =
-      columns.size() == 1 && std::ranges::all_of(lines, [&](const auto& line) {
-        return EndsInNumber(profile, tree, line);
-      });
+  LineShapes shapes;
+  for (const CollapsedLine& line : lines) {
+    ++(EndsInNumber(profile, tree, line) ? shapes.two_numbers : shapes.one_number);
+  }
+  const bool looks_like_pair = columns.size() == 1 && shapes.MayBePair();
   for (const CollapsedLine& line : lines) {
     text.clear();
     if (line.process != kEmptyString) {
@@ -163,7 +169,7 @@ void WriteCollapsed(const Profile& profile, const WriteOptions& options, ByteSin
     for (tree.AppendFromLeaf(line.node, frames); !frames.empty(); frames.pop_back()) {
       text.append(text.empty() ? "" : ";").append(frames.back());
     }
-    if (looks_like_pair) text += ';';
+    if (looks_like_pair && EndsInNumber(profile, tree, line)) text += ';';
     if (IsCollapsedComment(text) || JsonDocument::IsJson(text)) text.insert(text.begin(), ';');
     for (size_t column = 0; column < columns.size(); ++column) {
       absl::StrAppend(&text, " ", line.counts[column]);

@@ -27,4 +27,14 @@ inline bool IsCollapsedComment(std::string_view line) {
   return end_of_word == std::string_view::npos || line[end_of_word] != ';';
 }
 
+// Nothing announces a before/after pair but how many numbers its lines end in.
+struct LineShapes {
+  // A pair may have the odd other line, such as a total or one that was cut off.
+  bool IsPair() const { return two_numbers > 0 && two_numbers >= 4 * one_number; }
+  bool MayBePair() const { return two_numbers > one_number; }
+
+  size_t one_number = 0;
+  size_t two_numbers = 0;
+};
+
 }  // namespace unspool

@@ -37,6 +37,29 @@ def test_two_counts_on_every_line_are_a_pair():
     assert stacks(text, "--type", "before") == {"main;f": 10, "main;g": 5}
 
 
+@pytest.mark.parametrize("odd", ["main;cut 27", "Total 846", "main;cu"])
+def test_a_pair_with_an_odd_line_is_still_a_pair(odd):
+    text = f"m;a 1 2\nm;b 3 4\n{odd}\nm;c 5 6\nm;d 7 8\n"
+    assert stacks(text, "--type", "before") == {"m;a": 1, "m;b": 3, "m;c": 5, "m;d": 7}
+    assert stacks(text, "--type", "after") == {"m;a": 2, "m;b": 4, "m;c": 6, "m;d": 8}
+    assert "skipped line 3 (not a stack followed by two counts)" in warnings(text)
+
+
+def test_what_may_or_may_not_be_a_pair_gets_a_warning():
+    assert "line 2 repeats a stack" in warnings("main;worker 1 5\nmain;worker 2 7\n")
+    assert "only 2 of 3 lines" in warnings("m;a 1 2\nm;b 3 4\nm;c 5\n")
+    assert warnings("m;a 1 2\nm;b 3 4\n") == ""
+    assert totals("main;worker 1; 5\nmain;worker 2; 7\n") == {"samples": (12, "count")}
+
+
+def test_names_that_mostly_end_in_numbers_are_read_back():
+    profile = Pprof().sample(["main"], 1)
+    for number in range(9):
+        profile.sample(["main", f"worker {number}"], 2)
+    written = converted(bytes(profile), "collapsed")
+    assert (functions(written), warnings(written)) == (functions(bytes(profile)), "")
+
+
 def test_names_that_all_end_in_numbers_are_not_written_as_a_pair():
     profile = Pprof().sample(["main", "worker 1"], 3).sample(["main", "worker 2"], 4)
     assert functions(converted(bytes(profile), "collapsed")) == functions(bytes(profile))

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -102,3 +103,46 @@ def test_the_comparison_is_written(diff, tmp_path):
     assert (tmp_path / "d.folded").read_text() == "m;a 1 6\nm;b 3 0\n"
     assert totals(tmp_path / "d.pb.gz") == {"before": (4, "count"), "after": (6, "count")}
     assert "a (6, 100%; before 25.0%)" in (tmp_path / "d.svg").read_text()
+
+
+def timed(count, kind="cpu"):
+    profile = Pprof(("sample" if kind == "wall" else "samples", "count"), (kind, "nanoseconds"))
+    return profile.sample("a", count, count * 10**7).sample("b", 10, 10**8)
+
+
+def objects(count):
+    return Pprof(("alloc_objects", "count")).sample("a", count).sample("b", 10)
+
+
+@pytest.mark.parametrize("sides, endings, status", [
+    ((timed(10), timed(14)), ["folded", "spool", "pb.gz"], 0),
+    ((timed(10, "wall"), timed(14, "wall")), ["spool", "pb.gz"], 0),
+    ((objects(10), objects(14)), ["spool", "pb.gz"], 1),
+])
+def test_a_saved_pair_gets_the_same_verdict(diff, tmp_path, sides, endings, status):
+    for ending in endings:
+        first = diff(*sides, "--json", "--fail-above", 1, "-o", f"d.{ending}", status=status)
+        again = ask("diff", tmp_path / f"d.{ending}", "--json", "--fail-above", 1, status=status)
+        assert column(again, "within_noise") == column(first, "within_noise")
+
+
+def test_a_collapsed_pair_holds_what_convert_would_write(diff):
+    times = "a 100000000 140000000\nb 100000000 100000000\n"
+    assert diff(timed(10), timed(14), "-o", "-").stdout == "a 10 14\nb 10 10\n"
+    assert diff(timed(10), timed(14), "-o", "-", "--type", "cpu").stdout == times
+    assert diff(timed(10, "wall"), timed(14, "wall"), "-o", "-").stdout == times
+
+
+def test_a_raw_flame_graph_is_coloured_by_value(diff):
+    def hue(*options):
+        ran = diff({"a": 5, "b": 5}, {"a": 10, "b": 90}, "-o", "-", "--format", "svg", *options)
+        return re.search(r"<title>a \(.*?hsl\((\d+)", ran.stdout)[1]
+
+    assert (hue(), hue("--raw")) == ("212", "8")
+
+
+def test_an_error_names_the_range_that_was_given(diff):
+    side = b"app 1 1.0: cycles: 1f a (/app)\n"
+    assert "--before-from: 'x'" in diff(side, side, "--before-from", "x", status=2).stderr
+    assert "--before-from must come before --before-to" in diff(
+        side, side, "--before-from", "2s", "--before-to", "1s", status=2).stderr
