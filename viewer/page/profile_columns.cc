@@ -8,9 +8,11 @@
 #include "base/file.h"
 #include "formats/display_name.h"
 #include "formats/read_profile.h"
+#include "formats/units.h"
 #include "viewer/app_code.h"
 #include "viewer/names/parts.h"
 #include "viewer/page/column_writer.h"
+#include "viewer/profile_pair.h"
 #include "viewer/sample_selection.h"
 
 namespace unspool {
@@ -109,6 +111,12 @@ void WriteTypeColumns(const Profile& profile, ColumnWriter& out) {
   for (const TypeId type : profile.types.ids()) {
     out.Numbers("values." + std::to_string(type.value()), profile.samples.values[type]);
   }
+  out.Numbers("types.counting", profile.types.ids(), [&](TypeId type) {
+    return PageIndex(CountingType(profile, type).value_or(TypeId()));
+  });
+  out.Numbers("types.sampleCounts", profile.types.ids(), [&](TypeId type) {
+    return PageIndex(SampleCountsOf(profile, type).value_or(TypeId()));
+  });
   out.Number("defaultType", PageIndex(profile.default_type));
   const bool is_pair = profile.FindType(kAfterType) == profile.default_type;
   const TypeId baseline = is_pair ? profile.FindType(kBeforeType).value_or(TypeId()) : TypeId();

@@ -10,6 +10,10 @@ export interface SampleType {
   unit: string;
   /** One for each sample. */
   values: Float64Array;
+  /** The type that counts the samples from which this one was estimated. It may be this one. */
+  counting: number;
+  /** Likewise, but only of CPU time, for which the counts can stand in. */
+  sampleCounts: number;
 }
 
 export interface Thread {
@@ -66,11 +70,17 @@ export interface Profile {
 
 export function readProfile(columns: Columns, path = ''): Profile {
   const units = columns.strings('types.unit');
+  const counting = columns.integers('types.counting');
+  const sampleCounts = columns.integers('types.sampleCounts');
   return {
     path,
-    types: columns
-      .strings('types.name')
-      .map((name, i) => ({ name, unit: units[i], values: columns.numbers(`values.${i}`) })),
+    types: columns.strings('types.name').map((name, i) => ({
+      name,
+      unit: units[i],
+      values: columns.numbers(`values.${i}`),
+      counting: counting[i],
+      sampleCounts: sampleCounts[i],
+    })),
     defaultType: columns.number('defaultType'),
     baselineType: columns.number('baselineType'),
     command: columns.strings('command').join(' '),

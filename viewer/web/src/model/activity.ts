@@ -9,6 +9,10 @@ export const TIME_UNITS: Partial<Record<string, number>> = {
   microseconds: 1e3,
   milliseconds: 1e6,
   seconds: 1e9,
+  ns: 1,
+  us: 1e3,
+  ms: 1e6,
+  s: 1e9,
 };
 
 /**

@@ -19,10 +19,15 @@ export interface Side {
   total: number;
   /** The sum of the values' sizes. Shares are taken of this, as a delta's total can be zero. */
   magnitude: number;
+  /** Applies the selection to any type's values. */
+  select: (values: Float64Array) => Float64Array;
 }
 
 export interface Analysis extends Side {
+  /** Its type has the same unit. */
   baseline?: Side;
+  /** In its place, the type of a baseline that has none like ours. */
+  unlikeType?: SampleType;
   names: Names;
   /** The name key of each frame of the current profile, or HIDDEN. */
   frameKeys: Int32Array;
@@ -30,9 +35,7 @@ export interface Analysis extends Side {
   tree: Tree;
   search: Pattern;
   matches?: Matches;
-  /** Applies the selection to any type's values. */
-  select: (values: Float64Array) => Float64Array;
-  /** Likewise, but for its time range. */
+  /** Like `select`, but for the time range. */
   selectAtAnyTime: (values: Float64Array) => Float64Array;
 }
 

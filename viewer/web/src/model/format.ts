@@ -16,7 +16,7 @@ const SIZE_STEPS = [
 ] as const;
 
 /** Counts that a file gave with fractions, as in formats/units.h. */
-const PARTS_PER_COUNT: Partial<Record<string, number>> = {
+export const PARTS_PER_COUNT: Partial<Record<string, number>> = {
   thousandths: 1e3,
   millionths: 1e6,
   billionths: 1e9,

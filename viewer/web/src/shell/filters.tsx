@@ -3,6 +3,7 @@ import { useMemo, useState } from 'preact/hooks';
 import type { Profile } from '../data/profile';
 import { type Facet, labelFacets, threadFacets } from '../model/facets';
 import { formatValue, printable } from '../model/format';
+import { choosableTypes } from '../model/like_types';
 import { NAME_OPTIONS } from '../model/names';
 import { hidePattern, searchPattern } from '../model/patterns';
 import { isStateToken, STATE_KEY } from '../model/states';
@@ -18,7 +19,7 @@ const MOST_CHOICES = 50;
 export function Filters({ session }: { session: Session }) {
   const { analysis, state, update } = session;
   const { profile, type } = analysis;
-  const types = profile.types.filter((_, i) => i !== profile.baselineType);
+  const types = choosableTypes(profile);
   const labelCount = state.labels.filter((token) => !isStateToken(token)).length;
   return (
     <div class="bar filters">

@@ -3,6 +3,7 @@ import { useCallback, useMemo } from 'preact/hooks';
 import type { Profile, SampleType } from '../data/profile';
 import { decodeRange } from '../data/time_range';
 import { type Analysis, keyFrames, type Side } from '../model/analysis';
+import { likeTypes } from '../model/like_types';
 import { Names } from '../model/names';
 import { hidePattern, searchPattern } from '../model/patterns';
 import { findMatches } from '../model/search';
@@ -38,7 +39,12 @@ export function useAnalysis(profile: Profile, before: Profile | undefined, state
     [profiles, keys, names],
   );
 
-  const type = findType(profile, state.type);
+  const pair = useMemo(
+    () => before && likeTypes(before, profile, state.type),
+    [before, profile, state.type],
+  );
+  const type = pair?.[1] ?? findType(profile, state.type);
+  const unlikeType = before && !pair ? findType(before, type.name) : undefined;
   const filter = useCallback(
     (values: Float64Array) => keep(profile, values, pickThreads(profile, threads), labels),
     [profile, threads, labels],
@@ -50,16 +56,14 @@ export function useAnalysis(profile: Profile, before: Profile | undefined, state
     },
     [profile, filter, range],
   );
-  const current = useMemo(() => side(tree, 0, type, select(type.values)), [tree, type, select]);
+  const current = useMemo(() => side(tree, 0, type, select), [tree, type, select]);
 
   // The range is a time in the current profile, so it leaves the baseline whole.
   const baseline = useMemo(() => {
-    if (!before) return undefined;
-    const isPair = before === profile && before.baselineType >= 0;
-    const like = isPair ? before.types[before.baselineType] : findType(before, type.name);
+    if (!before || !pair) return undefined;
     const picked = pickLikeThreads(before, profile, threads);
-    return side(tree, 1, like, keep(before, like.values, picked, labels));
-  }, [tree, profile, before, type, threads, labels]);
+    return side(tree, 1, pair[0], (values) => keep(before, values, picked, labels));
+  }, [tree, profile, before, pair, threads, labels]);
 
   const search = useMemo(() => searchPattern(state.search), [state.search]);
   const matches = useMemo(() => {
@@ -76,15 +80,15 @@ export function useAnalysis(profile: Profile, before: Profile | undefined, state
     () => ({
       ...current,
       baseline,
+      unlikeType,
       names,
       frameKeys: keys[0],
       tree,
       search,
       matches,
-      select,
       selectAtAnyTime: filter,
     }),
-    [current, baseline, names, keys, tree, search, matches, select, filter],
+    [current, baseline, unlikeType, names, keys, tree, search, matches, filter],
   );
   const valuesAtAnyTime = useMemo(() => filter(type.values), [filter, type]);
   return { analysis, valuesAtAnyTime };
@@ -100,7 +104,8 @@ function keep(
   return keepPicked(ofThreads, profile.samples.labels, pickLabelSets(profile, labels));
 }
 
-function side(tree: Tree, index: number, type: SampleType, values: Float64Array): Side {
+function side(tree: Tree, index: number, type: SampleType, select: Side['select']): Side {
+  const values = select(type.values);
   const weights = weigh(tree, index, values);
   const functions = tally(tree, weights);
   let magnitude = 0;
@@ -113,5 +118,6 @@ function side(tree: Tree, index: number, type: SampleType, values: Float64Array)
     functions,
     total: weights.total[ROOT],
     magnitude,
+    select,
   };
 }

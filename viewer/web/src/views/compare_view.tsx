@@ -1,5 +1,6 @@
 import { useMemo } from 'preact/hooks';
 import { isServed } from '../data/backend';
+import type { SampleType } from '../data/profile';
 import { byChange } from '../flame/colouring';
 import type { Side } from '../model/analysis';
 import { Comparison } from '../model/comparison';
@@ -14,8 +15,9 @@ import { costColumn, functionColumn } from './columns';
 import { GraphPane, Legend, ShapeControls, usePicture, useWholeGraph } from './graph_pane';
 
 export function CompareView({ session }: { session: Session }) {
-  const { baseline } = session.analysis;
+  const { baseline, unlikeType } = session.analysis;
   if (baseline) return <Changes session={session} before={baseline} />;
+  if (unlikeType) return <Refusal session={session} before={unlikeType} />;
   if (session.baselineChoice) return <Loading name="the baseline" />;
   return (
     <Message title="There is nothing to compare with">
@@ -30,12 +32,25 @@ export function CompareView({ session }: { session: Session }) {
   );
 }
 
+function Refusal({ session, before }: { session: Session; before: SampleType }) {
+  const after = session.analysis.type;
+  const [was, is] = [before, after].map(({ name, unit }) =>
+    printable(before.name === after.name ? `${name} in ${unit}` : name),
+  );
+  return (
+    <>
+      <div class="bar">{session.baselineChoice ?? <BaselineChoice session={session} />}</div>
+      <Message title={`Cannot compare ${was} with ${is}`}>
+        <p>Choose a type that both profiles have, or another baseline.</p>
+      </Message>
+    </>
+  );
+}
+
 function Changes({ session, before }: { session: Session; before: Side }) {
   const { analysis, state, update, theme } = session;
   const measure: Measure = state.change === 'self' ? 'self' : 'total';
-  // Values in different units compare only as shares.
-  const unitsAgree = before.type.unit === analysis.type.unit;
-  const normalised = !state.raw || !unitsAgree;
+  const normalised = !state.raw;
   const comparison = useMemo(
     () => new Comparison(analysis, before, normalised),
     [analysis, before, normalised],
@@ -54,15 +69,13 @@ function Changes({ session, before }: { session: Session; before: Side }) {
       <div class="bar">
         {session.baselineChoice ?? <BaselineChoice session={session} />}
         <Totals before={before} after={analysis} />
-        {unitsAgree && (
-          <Toggle
-            on={normalised}
-            onChange={(on) => update({ raw: !on })}
-            hint="Compare shares of each profile's total, not values"
-          >
-            Normalise
-          </Toggle>
-        )}
+        <Toggle
+          on={normalised}
+          onChange={(on) => update({ raw: !on })}
+          hint="Compare shares of each profile's total, not values"
+        >
+          Normalise
+        </Toggle>
       </div>
       <div class="bar">
         <ShapeControls session={session} picture={picture} />
@@ -141,14 +154,12 @@ function BaselineChoice({ session }: { session: Session }) {
 }
 
 function Totals({ before, after }: { before: Side; after: Side }) {
-  const isLike = before.type.unit === after.type.unit;
-  const show = ({ total, type }: Side) =>
-    formatValue(total, type.unit) + (isLike ? '' : ` ${printable(type.name)}`);
+  const show = ({ total, type }: Side) => formatValue(total, type.unit);
   const growth = (100 * (after.total - before.total)) / before.magnitude;
   return (
     <output aria-label="Totals">
       {show(before)} → {show(after)}
-      {isLike && Number.isFinite(growth) && (
+      {Number.isFinite(growth) && (
         <span class="faint"> {withSign(growth, (size) => `${size.toFixed(1)}%`)}</span>
       )}
     </output>

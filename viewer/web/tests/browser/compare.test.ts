@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { AFTER, BEFORE, type Cost, scratchFile } from '../support/files';
+import { AFTER, BEFORE, type Cost, scratchFile, weighted } from '../support/files';
 import { unspool } from '../support/programs';
 import { exact, MODES, saved, served, show, Viewer } from '../support/viewer';
 
@@ -45,6 +45,17 @@ describe.each(MODES)('%s', (mode) => {
     }
   });
 
+  test('a comparison is saved as unspool diff writes it', async () => {
+    const viewer = await Viewer.open(
+      mode === 'served' ? await served([BEFORE, AFTER]) : saved('diff', BEFORE, AFTER),
+    );
+    await viewer.tab('Compare').click();
+    await viewer.labelled('Totals').waitFor();
+    expect(readFileSync(await viewer.save('Collapsed stacks'), 'utf8')).toBe(
+      unspool('diff', BEFORE, AFTER, '-o', '-'),
+    );
+  });
+
   test('a two-count file: colours, normalising and widths', async () => {
     const stacks = 'main;grew 10 120\nmain;shrank 50 60\nmain;gone 40 0\nmain;new 0 20\n';
     const viewer = await show(mode, scratchFile('two.folded', stacks));
@@ -60,7 +71,9 @@ describe.each(MODES)('%s', (mode) => {
       'shrank 50.00% 50 → 30.00% 60 −20.00 pt',
     );
 
-    expect(readFileSync(await viewer.save('Collapsed stacks'), 'utf8')).toBe(stacks);
+    expect(readFileSync(await viewer.save('Collapsed stacks'), 'utf8')).toBe(
+      'main;gone 40 0\nmain;grew 10 120\nmain;new 0 20\nmain;shrank 50 60\n',
+    );
 
     await viewer.button('Normalise').click();
     expect([await redness(1, 0.5), await redness(2, 0.8)]).toEqual([1, 1]);
@@ -82,4 +95,17 @@ test('the baseline can be chosen and swapped', async () => {
   await expect.poll(totals).toMatch('4 → 2');
   await viewer.button('Swap').click();
   await expect.poll(totals).toMatch('2 → 4');
+});
+
+test('unlike profiles are refused, and times in two units are compared', async () => {
+  const files = [weighted('bytes', 10), weighted('milliseconds', 10), weighted('seconds', 0.0205)];
+  const viewer = await Viewer.open(await served(files));
+  await viewer.tab('Compare').click();
+  await viewer.page
+    .getByText('Cannot compare weight in bytes with weight in milliseconds')
+    .waitFor();
+  await viewer.labelled('Baseline').selectOption('seconds.json');
+  await viewer.button('Normalise').click();
+  expect(await viewer.labelled('Totals').textContent()).toBe('20.5 ms → 10.0 ms −51.2%');
+  expect((await viewer.rows('Biggest changes'))[0][0]).toBe('−10.5 ms');
 });

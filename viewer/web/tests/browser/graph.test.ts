@@ -1,7 +1,8 @@
 // The flame graph and the call tree, on stacks whose every figure is plain.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { scratchFile } from '../support/files';
+import { AFTER, scratchFile } from '../support/files';
+import { unspool } from '../support/programs';
 import { MODES, show } from '../support/viewer';
 
 const STACKS = `main;parse;lex 40
@@ -159,4 +160,24 @@ test('a folded closure becomes one with its function, and recursion does not', a
   await viewer.tick('Names', 'fold-closures');
   const folded = readFileSync(await viewer.save('Collapsed stacks'), 'utf8');
   expect(folded).toBe('app::run;app::step;app::step 3\n');
+});
+
+test.each([
+  ['a recording', () => AFTER, 'std|start|clone'],
+  ['a wholly hidden stack', () => scratchFile('a.folded', 'idle 7\nmain;f 2\n'), 'idle'],
+  ['names like counts', () => scratchFile('a.folded', 'a;job 1; 7\n;#b 2\na;job 2;x 3\n'), 'x'],
+])('%s is saved as unspool convert writes it', async (_, make, hide) => {
+  const file = make();
+  const viewer = await show('served', file);
+  await viewer.labelled('Hide').fill(hide);
+  expect(readFileSync(await viewer.save('Collapsed stacks'), 'utf8')).toBe(
+    unspool('convert', file, '--hide', hide, '-o', '-'),
+  );
+});
+
+test.each([900, 780])('the search box is usable in a window of %i pixels', async (width) => {
+  const viewer = await show('served', AFTER, { viewport: { width, height: 700 } });
+  const { x = 0, width: size = 0 } = (await viewer.labelled('Search').boundingBox()) ?? {};
+  expect(size).toBeGreaterThanOrEqual(150);
+  expect(x + size).toBeLessThan(width);
 });

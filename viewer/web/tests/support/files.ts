@@ -2,7 +2,10 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
+import { Columns } from '../../src/data/columns';
+import { type Profile, readProfile } from '../../src/data/profile';
 import { ROOT, unspool } from './programs';
 
 /** Real recordings of a C++ program with two worker threads. */
@@ -20,6 +23,22 @@ export function scratchFile(name: string, contents: string | Uint8Array = ''): s
   const path = join(scratchFolder(), name);
   writeFileSync(path, contents);
   return path;
+}
+
+/** A speedscope file of one sample. */
+export function weighted(unit: string, weight: number): string {
+  const profiles = [{ type: 'sampled', unit, samples: [[0]], weights: [weight] }];
+  return scratchFile(
+    `${unit}.json`,
+    JSON.stringify({ shared: { frames: [{ name: 'a' }] }, profiles }),
+  );
+}
+
+/** As the page has it, through the real encoder. */
+export function load(file: string): Profile {
+  const page = unspool('convert', file, '--format', 'html', '-o', '-');
+  const [, block = ''] = /"profiles\/0">([^<]*)/.exec(page) ?? [];
+  return readProfile(new Columns(new Uint8Array(gunzipSync(Buffer.from(block, 'base64'))).buffer));
 }
 
 export interface Cost {

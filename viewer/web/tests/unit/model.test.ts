@@ -1,9 +1,6 @@
 // The page's trees and graphs against plain sums over random stacks, and against `unspool top`.
-import { readFileSync } from 'node:fs';
-import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { Columns } from '../../src/data/columns';
-import { type Profile, readProfile } from '../../src/data/profile';
+import type { Profile } from '../../src/data/profile';
 import { keyFrames } from '../../src/model/analysis';
 import { CalleeGraph } from '../../src/model/callee_graph';
 import { CallerGraph } from '../../src/model/caller_graph';
@@ -14,8 +11,7 @@ import { hidePattern } from '../../src/model/patterns';
 import { findMatches } from '../../src/model/search';
 import { buildTree } from '../../src/model/tree';
 import { keysWithCost, tally, weigh } from '../../src/model/weights';
-import { byName, scratchFile, top } from '../support/files';
-import { unspool } from '../support/programs';
+import { byName, load, scratchFile, top } from '../support/files';
 
 type Stack = [frames: string[], count: number];
 
@@ -32,13 +28,6 @@ function write(stacks: Stack[]): string {
     'in.folded',
     stacks.map(([frames, count]) => `${frames.join(';')} ${count}\n`).join(''),
   );
-}
-
-/** Through the real encoder. */
-function load(file: string): Profile {
-  unspool('convert', file, '-o', `${file}.html`);
-  const [, block = ''] = /"profiles\/0">([^<]*)/.exec(readFileSync(`${file}.html`, 'utf8')) ?? [];
-  return readProfile(new Columns(new Uint8Array(gunzipSync(Buffer.from(block, 'base64'))).buffer));
 }
 
 function analyse(profile: Profile, options: string[] = [], hide = '') {
