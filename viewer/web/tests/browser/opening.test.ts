@@ -125,7 +125,7 @@ test('every view fits a window 900 pixels wide', async () => {
   await viewer.labelled('Search').fill('report');
   for (const tab of await viewer.labelled('Views').getByRole('tab').all()) {
     await tab.click();
-    await viewer.page.locator('main :is(.table, .flame)').first().waitFor();
+    await viewer.page.locator('main :is(.table, .flame, .message)').first().waitFor();
     const overflowing = await viewer.page
       .locator('header, nav, footer, .bar')
       .evaluateAll((bars) =>
