@@ -28,7 +28,8 @@ namespace {
 
 constexpr int kLifelineFd = 0;
 
-[[noreturn]] void Keep(int lifeline, int shim, int ring, const std::optional<InvokingUser>& user) {
+[[noreturn]] void Keep(int lifeline, int shim, int ring, const std::optional<InvokingUser>& user,
+                       const std::string& link) {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, nullptr);
@@ -51,6 +52,7 @@ constexpr int kLifelineFd = 0;
       prctl(PR_SET_DUMPABLE, 1) == 0 && write(kLifelineFd, &byte, 1) == 1) {
     TEMP_FAILURE_RETRY(read(kLifelineFd, &byte, 1));
   }
+  unlink(link.c_str());
   _exit(0);
 }
 
@@ -124,13 +126,20 @@ absl::StatusOr<std::unique_ptr<HeapShim>> HeapShim::Offer(uint64_t interval,
   }
   shim->lifeline_ = UniqueFd(ends[0]);
   UniqueFd theirs(ends[1]);
+  const std::string link = absl::StrCat("/run/unspool-heap-", ring.shim);
   shim->keeper_ = fork();
   if (shim->keeper_ < 0) return ErrnoError("--heap: fork");
-  if (shim->keeper_ == 0) Keep(theirs.get(), library.get(), shared.get(), user);
+  if (shim->keeper_ == 0) Keep(theirs.get(), library.get(), shared.get(), user, link);
   theirs.Close();
   char ready = 0;
   if (TEMP_FAILURE_RETRY(read(shim->lifeline_.get(), &ready, 1)) != 1) {
     return absl::InternalError("--heap cannot give up its privileges; --as-root keeps root");
+  }
+  // A program can pass the path on after we have gone. Root's loader would then take a library from
+  // any user's process that got the keeper's ID, so root goes by a link that ends with the keeper.
+  shim->folder_ = ProcessPath(shim->keeper_, "fd");
+  if (geteuid() == 0 && !user && symlink(shim->folder_.c_str(), link.c_str()) == 0) {
+    shim->folder_ = link;
   }
   return shim;
 }
@@ -149,7 +158,7 @@ Variables HeapShim::variables() const {
     return std::pair(std::string(name), own != nullptr ? ours + ":" + own : ours);
   };
   // AddressSanitizer otherwise exits if any library comes before its own.
-  return {before_own("LD_PRELOAD", ProcessPath(keeper_, absl::StrCat("fd/", kHeapShimFd))),
+  return {before_own("LD_PRELOAD", absl::StrCat(folder_, "/", kHeapShimFd)),
           before_own("ASAN_OPTIONS", "verify_asan_link_order=0")};
 }
 

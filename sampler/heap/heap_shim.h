@@ -43,6 +43,7 @@ class HeapShim {
 
   heap_ring* const ring_;
   pid_t keeper_ = 0;
+  std::string folder_;  // Of its descriptors.
   UniqueFd lifeline_;
 };
 

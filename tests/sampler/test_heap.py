@@ -272,3 +272,12 @@ def test_every_output_and_query_agrees(folder):
     halves = [totals(path, "inuse_space", edge, middle)[""] for edge in ["--to", "--from"]]
     assert sum(halves) == alive[""]
     unspool("diff", path, folder / "heap.pb.gz", "--type", "inuse_space", "--fail-above", 1)
+
+
+@pytest.mark.skipif(not os.access("/run", os.W_OK), reason="needs root")
+def test_roots_preload_path_cannot_be_taken_over_afterwards(folder):
+    script = f'echo "$LD_PRELOAD"; {program("allocator")} leaks'
+    recorded = record(folder, "bpf", "--heap", "--as-root", "sh", "-c", script)
+    path = Path(recorded.stdout.splitlines()[0])
+    assert path.parts[1] == "run" and not path.parent.is_symlink()
+    assert unspool_json("top", recorded.path, "--type", "alloc_space")["total"] > 0
