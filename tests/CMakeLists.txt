@@ -50,6 +50,7 @@ foreach(kind unit browser)
   set_tests_properties(web_${kind} PROPERTIES
     LABELS end-to-end TIMEOUT 900 ENVIRONMENT UNSPOOL=$<TARGET_FILE:unspool>)
 endforeach()
+set_tests_properties(web_browser PROPERTIES COST 1000)  # The longest, so it starts first.
 
 # Benchmarks: benchmarks/<folder>_<name>_benchmark.cc links unspool_<folder>. Built on request.
 file(GLOB sources CONFIGURE_DEPENDS benchmarks/*_benchmark.cc)

@@ -92,6 +92,7 @@ absl::StatusOr<std::vector<KeyPicks>> PickLabels(const Query& query, const Profi
     if (entry != wanted.end() && std::ranges::count(entry->second, value) > 0) wanted.erase(entry);
   }
   std::vector<KeyPicks> picks;
+  picks.reserve(wanted.size());
   for (const auto& [key, values] : wanted) picks.emplace_back(key, values, profile);
   return picks;
 }

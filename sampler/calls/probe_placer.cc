@@ -111,8 +111,9 @@ absl::Status ProbePlacer::Attach(pid_t pid, const ProbedFile& file) {
   if (links.ok()) {
     entry->second = *std::move(links);
     placements_ += file.probes.empty() ? 0 : 1;
+    return absl::OkStatus();
   }
-  if (links.ok() || !IsAlive(pid)) return absl::OkStatus();
+  if (!IsAlive(pid)) return absl::OkStatus();
   return {links.status().code(),
           "cannot probe " + file.path + ": " + std::string(links.status().message())};
 }
@@ -123,8 +124,8 @@ absl::Status ProbePlacer::CoverChild(pid_t pid, pid_t parent) {
     if (file != nullptr) files.push_back(file);
   }
   // The loader first: if the child is about to exec, that holds it until the rest is there.
-  std::ranges::partition(files,
-                         [](const ProbedFile* file) { return file->loader_hook.has_value(); });
+  std::partition(files.begin(), files.end(),
+                 [](const ProbedFile* file) { return file->loader_hook.has_value(); });
   absl::Status status;
   for (const ProbedFile* file : files) status.Update(Attach(pid, *file));
   return status;

@@ -223,7 +223,7 @@ absl::Status Attachment::OpenBySignal(const std::vector<Listener>& before) {
   }
   RETURN_IF_ERROR(ForkGuard(before));
   if (syscall(SYS_pidfd_send_signal, pidfd_.get(), SIGUSR1, nullptr, 0) != 0) {
-    const absl::Status failure = ErrnoError(absl::StrFormat("cannot signal process %d", pid_));
+    absl::Status failure = ErrnoError(absl::StrFormat("cannot signal process %d", pid_));
     kill(guard_, SIGKILL);
     return failure;
   }

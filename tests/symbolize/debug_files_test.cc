@@ -55,7 +55,8 @@ TEST_F(DebugFilesTest, FindsADebugFileInEachPlace) {
        {std::string(".debug/app.dbg"), std::string("app.debug"), std::string("dir/app.dbg"),
         std::string("dir/app"), "dir" + scratch_.Path("app.dbg"), "dir/" + BuildIdPath(),
         "dir/" + OpenElf("app")->build_id() + "/debuginfo"}) {
-    scratch_.Run("mkdir -p $(dirname " + place + ") && mv app.dbg " + place);
+    scratch_.Run("mkdir -p $(dirname " + place + ")");
+    scratch_.Run("mv app.dbg " + place);
     ExpectWhole(place);
     scratch_.Run("mv " + place + " app.dbg");
   }

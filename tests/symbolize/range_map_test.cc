@@ -10,9 +10,9 @@ namespace {
 TEST(RangeMap, FindsTheFirstRangeThatHoldsAnAddress) {
   std::mt19937 random(1);
   for (int round = 0; round < 300; ++round) {
-    std::vector<RangeMap<int>::Entry> entries;
+    std::vector<RangeMap<int>::Entry> entries(round % 12);
     for (int i = 0; i < round % 12; ++i) {
-      entries.push_back({{ElfAddress(random() % 40), ElfAddress(random() % 40)}, i});
+      entries[i] = {{ElfAddress(random() % 40), ElfAddress(random() % 40)}, i};
     }
     const RangeMap<int> map(entries);
     for (ElfAddress address; address < ElfAddress(41); address = address + 1) {

@@ -1,4 +1,5 @@
-/* Frames whose call frame information takes the general path, each once, between two breakpoints. */
+/* Frames whose call frame information takes the general path, each once, between two breakpoints.
+ */
 #include <signal.h>
 #include <ucontext.h>
 

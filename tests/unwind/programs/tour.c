@@ -48,12 +48,18 @@ KEEP static int sum(int count, ...) {
 
 KEEP static int choose(int which) {
   switch (which) {
-    case 0: return large_frame(which) + 2;
-    case 1: return sum(8, 1, 2, 3, 4, 5, 6, 7, 8) + 3;
-    case 2: return bare_caller(aligned_frame, which) + 5;
-    case 3: return in_library(aligned_frame, which) + 7;
-    case 4: return leaf(which);
-    default: return 0;
+    case 0:
+      return large_frame(which) + 2;
+    case 1:
+      return sum(8, 1, 2, 3, 4, 5, 6, 7, 8) + 3;
+    case 2:
+      return bare_caller(aligned_frame, which) + 5;
+    case 3:
+      return in_library(aligned_frame, which) + 7;
+    case 4:
+      return leaf(which);
+    default:
+      return 0;
   }
 }
 

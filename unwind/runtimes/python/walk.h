@@ -242,7 +242,8 @@ PYTHON_FUNCTION int python_load_code(struct python_walk* walk, __u64 code) {
 }
 
 // Finds the contents of a str or a bytes. Returns how much of the object was loaded, or 0.
-static inline __u64 python_open_part(struct python_walk* walk, struct python_part* part, int is_str) {
+static inline __u64 python_open_part(struct python_walk* walk, struct python_part* part,
+                                     int is_str) {
   const struct python_layout* layout = &walk->process.layout;
   __u64 header = is_str ? layout->object.ascii_data : layout->object.bytes_data;
   const int has_room = part->object % PYTHON_PAGE_BYTES <= PYTHON_PAGE_BYTES - PYTHON_GLANCE_BYTES;
