@@ -424,7 +424,8 @@ def test_a_script_that_has_changed_gets_no_lines(folder):
 
 
 def test_calls_are_counted_from_the_moment_of_attaching(folder):
-    with server(folder) as node:
+    # Code that is being optimised at that moment would not count the calls that it inlines.
+    with server(folder, "--no-concurrent-recompilation") as node:
         ask(node, "count")
         with start(folder, "coverage", "-p", node.pid, "-o", "out.json") as counter:
             wait_for_collection(node)

@@ -255,3 +255,24 @@ def test_the_library_is_whole_and_agrees_with_cpu_prof(folder):
         in_javascript = [name for name in one if re.fullmatch("[a-z][a-zA-Z]+", name)]
         for name in sorted(in_javascript, key=one.get, reverse=True)[:20]:
             assert one[name] == pytest.approx(other.get(name, 0), abs=5 * noise), name
+
+
+def test_code_that_awaits_deoptimisation_owns_to_its_lost_inlined_frames(folder):
+    (folder / "lazy.js").write_text("""
+        function leaf(isLast) {
+          if (!isLast) return;
+          %DeoptimizeFunction(root);
+          for (const start = process.cpuUsage(); process.cpuUsage(start).user < 200000; );
+        }
+        function bridge(isLast) { leaf(isLast); return 1; }
+        function root(isLast) { return bridge(isLast) + 1; }
+        %NeverOptimizeFunction(leaf);
+        %PrepareFunctionForOptimization(bridge);
+        %PrepareFunctionForOptimization(root);
+        root(false);
+        %OptimizeFunctionOnNextCall(root);
+        root(false);
+        root(true);""")
+    recorded = record(folder, "perf", NODE, "--allow-natives-syntax", "lazy.js")
+    assert recorded.count(r"root;\[unknown JavaScript\];leaf") > 50
+    assert recorded.count("root;leaf") == 0

@@ -249,6 +249,11 @@ void Stepper::NameOptimized(Frame& frame, const CodeFinder::Found& found) {
       found.is_code_proven && frame.cursor.pc() - code.start < code.deopt_exits;
   SourcePosition position =
       has_position ? code.positions.At(static_cast<int64_t>(offset)) : SourcePosition();
+  // Its callee may have been called by any of the functions that are inlined here.
+  if (position.offset < 0 && !code.inlinings.empty() && !frame.out.empty() &&
+      frame.out.back().runtime_frame.valid()) {
+    AddPlaceholder(frame, kUnknownName, FrameKind::kInlined);
+  }
   // A caller is listed before what is inlined into it.
   for (size_t limit = code.inlinings.size(); position.inlining >= 0;) {
     if (static_cast<size_t>(position.inlining) >= limit) {
