@@ -1,6 +1,7 @@
 // `unspool record`: the life of one recording, from the fork to the exit status.
 #include <algorithm>
 #include <cstdio>
+#include <tuple>
 
 #include "absl/strings/str_format.h"
 #include "base/file.h"
@@ -150,7 +151,12 @@ absl::Status RecordRun::Conclude() {
   if (has_exited && plan_.starts_at_exec) context.usage = command_->Wait().usage;
   if (!options_.quiet) std::fputs(SummarizeRecording(recording, context).c_str(), stderr);
   for (const absl::Status& problem : result.problems) PrintProblem(problem);
-  if (options_.open) OfferToView(std::move(recording.profile), result, to_view_);
+  if (options_.open) {
+    OfferToView(std::move(recording.profile), result, to_view_);
+  } else if (has_exited) {
+    // We are about to exit, and freeing its tables would be a twentieth of our cost.
+    std::ignore = recorder_.release();
+  }
   return result.problems.empty() ? absl::OkStatus() : result.problems.front();
 }
 

@@ -13,17 +13,28 @@ void StackInterner::Begin(StackEnd end) {
   depth_ = 0;
 }
 
-void StackInterner::Add(Frame frame) {
-  if (depth_ == path_.size() || path_[depth_].frame != frame) {
-    const StackId extended = builder_.AddStack(stack(), builder_.AddFrame(frame));
-    path_.resize(depth_);
-    path_.push_back({frame, extended});
-  }
+bool StackInterner::Repeats(const Frame& frame) {
+  if (depth_ == path_.size() || path_[depth_].frame != frame) return false;
   ++depth_;
+  return true;
+}
+
+void StackInterner::Extend(const Frame& frame, FrameId id) {
+  const StackId extended = builder_.AddStack(stack(), id);
+  path_.resize(depth_++);
+  path_.push_back({frame, extended});
+}
+
+void StackInterner::Add(Frame frame) {
+  if (!Repeats(frame)) Extend(frame, builder_.AddFrame(frame));
 }
 
 void StackInterner::AddNative(BinaryId binary, ElfAddress address) {
-  Add({.module = ModuleOf(binary), .address = address});
+  const Frame frame{.module = ModuleOf(binary), .address = address};
+  if (Repeats(frame)) return;
+  const auto [entry, is_new] = natives_[binary].try_emplace(address);
+  if (is_new) entry->second = builder_.profile().frames.Add(frame);
+  Extend(frame, entry->second);
 }
 
 void StackInterner::AddKernel(std::span<const VirtualAddress> addresses) {
@@ -41,7 +52,10 @@ void StackInterner::AddKernel(std::span<const VirtualAddress> addresses) {
 }
 
 ModuleId StackInterner::ModuleOf(BinaryId id) {
-  if (!modules_.Contains(id)) modules_.resize(id.value() + 1);
+  if (!modules_.Contains(id)) {
+    modules_.resize(id.value() + 1);
+    natives_.resize(id.value() + 1);
+  }
   if (modules_[id].valid()) return modules_[id];
   const Binary& binary = binaries_[id];
   Module module{.path = builder_.AddString(binary.file.path),

@@ -32,12 +32,17 @@ class StackInterner {
     StackId stack;
   };
 
+  // Steps on along the last stack, if that is its next frame.
+  bool Repeats(const Frame& frame);
+  void Extend(const Frame& frame, FrameId id);
   ModuleId ModuleOf(BinaryId id);
 
   ProfileBuilder& builder_;
   const Binaries& binaries_;
   Symbolizer& symbolizer_;
   Table<BinaryId, ModuleId> modules_;
+  // Less than half the size of the builder's table of frames, which a large program makes cold.
+  Table<BinaryId, absl::flat_hash_map<ElfAddress, FrameId>> natives_;
   absl::flat_hash_map<ModuleId, const RuntimeBinary*> runtimes_;
   ModuleId kernel_;
   // The last stack. The next mostly begins the same way, and that part needs no hashing.
