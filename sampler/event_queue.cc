@@ -22,7 +22,7 @@ void EventQueue::Push(std::vector<Event>& batch) {
       ++dropped_samples_;
       continue;
     }
-    if (bytes == 0) Hurry(event.time);
+    if (bytes == 0 && !std::holds_alternative<ChargeEvent>(event.what)) Hurry(event.time);
     bytes_ += bytes;
     held_.push_back(std::move(event));
   }

@@ -33,7 +33,7 @@ class EventQueue {
 
   // Waking is much of our cost, and a long batch finds the caches warm. So plain samples are left
   // to gather, unless something must be read from a process while it still holds: for a while after
-  // any other kind of event, and after this call.
+  // any event other than a sample or a charge, and after this call.
   void Hurry(Time now) {
     hurried_until_ = std::max(hurried_until_.load(), now + std::chrono::milliseconds(150));
   }
