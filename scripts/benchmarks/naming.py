@@ -21,7 +21,7 @@ def build_program(bench: Bench, units: int) -> str:
 
 
 def measure_naming(bench: Bench) -> None:
-    bench.run(["g++", "-O2", "-g", "-c", "templates.cc"])
+    bench.run(["g++", "-O2", "-g", "-fno-gnu-unique", "-c", "templates.cc"])
     print_header("compilation units", "DWARF, MB", "our CPU, ms", "wall added, ms", "functions")
     for units in UNIT_COUNTS:
         program = build_program(bench, units)

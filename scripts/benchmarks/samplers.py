@@ -17,8 +17,9 @@ def gap(bench: Bench, profiler: Command, stack_bytes: int) -> float:
 
 def measure_sample_cost(bench: Bench) -> None:
     empty = ["perf", "record", "-e", "cpu-clock", "-F", RATE, "--no-bpf-event", "-N", "--"]
-    profilers = [empty, *(bench.record(sampler, "-F", RATE) for sampler in SAMPLERS)]
-    print_header("live stack", "empty perf sample, µs", *(f"{s}, µs (ratio)" for s in SAMPLERS))
+    samplers = SAMPLERS[:-1]  # One of ptrace's samples is several interruptions.
+    profilers = [empty, *(bench.record(sampler, "-F", RATE) for sampler in samplers)]
+    print_header("live stack", "empty perf sample, µs", *(f"{s}, µs (ratio)" for s in samplers))
     for kibibytes in [4, 16]:
         rounds = [[gap(bench, p, kibibytes << 10) for p in profilers] for _ in range(bench.runs)]
         floor, *ours = (float(statistics.median(costs)) for costs in zip(*rounds))
