@@ -33,4 +33,18 @@ const FrameRule& UnwindTable::Compile(ElfAddress pc, bool is_return_address) {
   return rules_.Insert(KeyOf(pc, is_return_address), rule);
 }
 
+const FrameRule& UnwindTable::DraftRule(ElfAddress pc, bool is_return_address) {
+  draft_keys_.push_back(KeyOf(pc, is_return_address));
+  return rules_.Insert(draft_keys_.back(), compiler_->Compile(pc, is_return_address));
+}
+
+bool UnwindTable::ConfirmDrafts() {
+  const bool is_intact = !elf_->Changed();
+  for (const uint64_t key : draft_keys_) {
+    if (!is_intact) rules_.Insert(key, FrameRule::LastFrame(StackEnd::kUnreadableFile));
+  }
+  draft_keys_.clear();
+  return is_intact;
+}
+
 }  // namespace unspool

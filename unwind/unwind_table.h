@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "base/address.h"
 #include "base/elf/elf_file.h"
@@ -24,9 +25,17 @@ class UnwindTable {
 
   // The rule for a frame whose program counter is `pc`. It holds until the next call.
   const FrameRule& RuleAt(ElfAddress pc, bool is_return_address) {
-    const FrameRule* rule = rules_.Find(KeyOf(pc, is_return_address));
+    const FrameRule* rule = FindRule(pc, is_return_address);
     return rule != nullptr ? *rule : Compile(pc, is_return_address);
   }
+
+  // RuleAt() in its parts, so that a walk asks the kernel only once whether the file was
+  // overwritten. If it was, ConfirmDrafts() returns false, and the drafts' frames end their stacks.
+  const FrameRule* FindRule(ElfAddress pc, bool is_return_address) const {
+    return rules_.Find(KeyOf(pc, is_return_address));
+  }
+  const FrameRule& DraftRule(ElfAddress pc, bool is_return_address);
+  bool ConfirmDrafts();
 
   // The row of a kGeneral rule.
   const CfiRow& RowOf(const FrameRule& rule) const;
@@ -51,6 +60,7 @@ class UnwindTable {
   std::shared_ptr<const ElfFile> elf_;
   std::unique_ptr<RuleCompiler> compiler_;
   RuleCache rules_;
+  std::vector<uint64_t> draft_keys_;
 };
 
 }  // namespace unspool

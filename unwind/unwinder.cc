@@ -1,5 +1,8 @@
 #include "unwind/unwinder.h"
 
+#include <algorithm>
+
+#include "absl/container/inlined_vector.h"
 #include "unwind/frame_pointers.h"
 #include "unwind/frame_stepper.h"
 #include "unwind/go_stacks.h"
@@ -34,6 +37,11 @@ class Walk {
         end = StackEnd::kBadFrame;
       }
     }
+    for (const auto [table, depth] : first_drafts_) {
+      if (table->ConfirmDrafts()) continue;
+      frames_.resize(std::min(frames_.size(), depth + 1));
+      end = StackEnd::kUnreadableFile;
+    }
     if (frames_.size() > frame_limit) {
       frames_.resize(frame_limit);
       end.reset();
@@ -42,6 +50,11 @@ class Walk {
   }
 
  private:
+  struct FirstDraft {
+    UnwindTable* table;
+    size_t depth;  // Of the frame that needed it.
+  };
+
   StepResult Step() {
     const VirtualAddress address = cursor_.lookup_address();
     if (region_ == nullptr || !region_->range.Contains(address)) region_ = space_.Find(address);
@@ -80,14 +93,23 @@ class Walk {
   }
 
   [[gnu::always_inline]] StepResult StepByTable(VirtualAddress address) {
-    const FrameRule& rule =
-        region_->table->RuleAt(region_->ToElf(cursor_.pc()), cursor_.pc_is_return_address());
+    const FrameRule* known =
+        region_->table->FindRule(region_->ToElf(cursor_.pc()), cursor_.pc_is_return_address());
+    const FrameRule& rule = known != nullptr ? *known : DraftRule();
     guessed_ |= rule.guessed;
     if (rule.drops_goroutine) go_stacks_.DropGoroutine();
     if (rule.kind != FrameRule::Kind::kSimple) return StepByUncommonRule(rule, address);
     AddFrame(address);
     const StepResult end = StepByRule(rule, cursor_);
     return end ? Recover(*end, rule) : end;
+  }
+
+  [[gnu::noinline]] const FrameRule& DraftRule() {
+    UnwindTable& table = *region_->table;
+    if (std::ranges::count(first_drafts_, &table, &FirstDraft::table) == 0) {
+      first_drafts_.push_back({&table, frames_.size()});
+    }
+    return table.DraftRule(region_->ToElf(cursor_.pc()), cursor_.pc_is_return_address());
   }
 
   StepResult Recover(StackEnd end, const FrameRule& rule) {
@@ -156,6 +178,7 @@ class Walk {
   GoStacks go_stacks_;
   const CodeRegion* region_ = nullptr;  // Of the frame at the cursor, and most often of the next.
   bool guessed_ = false;
+  absl::InlinedVector<FirstDraft, 4> first_drafts_;
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <filesystem>
+
 #include "base/elf/symbols.h"
 #include "base/memory_reader.h"
 #include "tests/support/process_code.h"
@@ -83,6 +85,17 @@ TEST(Unwinder, KeepsTheLeafEndAtTheFrameLimit) {
   EXPECT_FALSE(stopped.result.guessed);
   EXPECT_EQ(stopped.Unwind(Unwinder(10)), Descents(9));
   EXPECT_EQ(stopped.result.end, StackEnd::kTooDeep);
+}
+
+TEST(Unwinder, UsesNoRuleThatWasReadAfterItsFileChanged) {
+  Stopped stopped("deep", "-DCHANGED");
+  EXPECT_EQ(stopped.Unwind(Unwinder(10)), Descents(9));
+  std::filesystem::last_write_time(BuildStops("-DCHANGED"),
+                                   std::chrono::file_clock::now() + std::chrono::hours(1));
+  for (int walk = 0; walk < 2; ++walk) {
+    EXPECT_EQ(stopped.Unwind(), Descents(100) + " main");
+    EXPECT_EQ(stopped.result.end, StackEnd::kUnreadableFile);
+  }
 }
 
 TEST(Unwinder, GivesATruePrefixOfTheStackFromAnyShortCopy) {
