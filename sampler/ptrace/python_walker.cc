@@ -22,7 +22,12 @@ PythonWalker::PythonWalker() : walk_(std::make_unique<python_walk>()) { walk_->m
 
 PythonWalker::~PythonWalker() = default;
 
-void PythonWalker::Walk(const python_process& python, pid_t tid, uint64_t fs_base, Memo& memo) {
+void PythonWalker::Walk(const python_process& python, pid_t tid, uint64_t fs_base, Memo& memo,
+                        PassedStates& passed) {
+  if (const auto state = passed.extract(fs_base); state && memo.thread_state == 0) {
+    memo.thread_state = state.mapped();
+  }
+  if (passed.size() > PYTHON_MOST_STEPS) passed.clear();
   memory_.Begin(tid, memo.footprint);
   entries_.clear();
   walk_->process = python;
@@ -30,7 +35,11 @@ void PythonWalker::Walk(const python_process& python, pid_t tid, uint64_t fs_bas
   walk_->hint = memo.thread_state;
   python_begin(walk_.get());
   for (int step = 0; step < PYTHON_MOST_STEPS; ++step) {
+    const uint64_t candidate = walk_->candidate;
     const int progress = python_step(walk_.get());
+    if (candidate != 0 && walk_->candidate != candidate && walk_->candidate != 0) {
+      passed[python_field(walk_.get(), python.layout.thread.pthread)] = candidate;
+    }
     if (progress == PYTHON_DONE) break;
     if (progress != PYTHON_HAS_ENTRY) continue;
     python_entry& entry = entries_.emplace_back();

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "sampler/ptrace/prefetched_memory.h"
 #include "unwind/runtimes/python/code_book.h"
 #include "unwind/runtimes/python/layout.h"
@@ -25,11 +26,16 @@ class PythonWalker {
     PrefetchedMemory::Footprint footprint;
   };
 
+  // One process's thread states that a search has passed, by thread pointer. Each search begins at
+  // the head of one list, so without these the first walks of N threads take N² / 2 reads.
+  using PassedStates = absl::flat_hash_map<uint64_t, uint64_t>;
+
   PythonWalker();
   ~PythonWalker();
 
   // While the thread is stopped.
-  void Walk(const python_process& python, pid_t tid, uint64_t fs_base, Memo& memo);
+  void Walk(const python_process& python, pid_t tid, uint64_t fs_base, Memo& memo,
+            PassedStates& passed);
   // After it runs again: the frames, for RuntimeSample::captured.
   std::vector<uint8_t> Finish(Memo& memo);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sampler/ptrace/mapping_watch.h"
+#include "sampler/ptrace/python_walker.h"
 #include "sampler/ptrace/x86_64_stack_reader.h"
 #include "unwind/runtimes/python/layout.h"
 
@@ -23,6 +24,7 @@ class TracedProcess {
   void set_blind_copy(uint64_t bytes) { blind_copy_ = bytes; }
   const std::optional<python_process>& python() const { return python_; }
   void set_python(const std::optional<python_process>& python) { python_ = python; }
+  PythonWalker::PassedStates& python_states() { return python_states_; }
   // When our last reading of its mappings will have been paid for.
   Time rested_at() const { return rested_at_; }
 
@@ -53,6 +55,7 @@ class TracedProcess {
   uint64_t blind_copy_ = kFirstBlindCopy;
   Time rested_at_;
   std::optional<python_process> python_;
+  PythonWalker::PassedStates python_states_;
 };
 
 }  // namespace unspool

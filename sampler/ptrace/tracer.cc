@@ -310,7 +310,8 @@ void Tracer::Sample(pid_t tid, Thread& thread) {
   const Duration spent_before = OwnCpuTime();
   if (periods > 0) sample = process.Capture(tid, registers, stack_reader_);
   if (periods > 0 && process.python()) {
-    python_walker_.Walk(*process.python(), tid, registers.fs_base, thread.python);
+    python_walker_.Walk(*process.python(), tid, registers.fs_base, thread.python,
+                        process.python_states());
   }
   const Duration copying = OwnCpuTime() - spent_before;
   thread.writes.FinishIfShortened(tid, registers);

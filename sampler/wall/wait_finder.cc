@@ -88,7 +88,8 @@ void WaitFinder::Read(pid_t tid, Thread& thread, const BlockedThread::Position& 
   SampleEvent sample = process.Capture(tid, registers, stack_reader_);
   process.SkipDescription();
   if (process.python()) {
-    python_walker_.Walk(*process.python(), tid, registers.fs_base, thread.python);
+    python_walker_.Walk(*process.python(), tid, registers.fs_base, thread.python,
+                        process.python_states());
     sample.runtime_capture = python_walker_.Finish(thread.python);
   }
   if (const auto after = thread.files.ReadTotals(); !after || after->turns != turn) {

@@ -141,6 +141,23 @@ def test_python_frames_appear_in_waits(folder, sampler):
     recorded.assert_all("fetch[^;]*", r"Thread\.run[^;]*;(.*;)?poll_queue[^;]*;fetch[^;]*")
 
 
+PYTHON_CROWD = """
+import threading, time
+for number in range(200):
+    exec(f"def nap{number}(): time.sleep(1.5)")
+    threading.Thread(target=globals()[f"nap{number}"]).start()
+"""
+
+
+@each_sampler
+def test_each_of_many_python_threads_waits_in_its_own_function(folder, sampler):
+    python = "/usr/bin/python3" if IS_ROOT else sys.executable
+    recorded = record(folder, sampler, "--wall", python, "-c", PYTHON_CROWD)
+    functions = unspool_json("top", recorded.path, "-n", 0, "--state", "wait")["functions"]
+    naps = [row["total"] / 1e9 for row in functions if row["name"].startswith("nap")]
+    assert len(naps) == 200 and 1 < min(naps) and max(naps) < 2.9
+
+
 @each_sampler
 def test_children_of_a_shell_are_followed(folder, sampler):
     recorded = record(folder, sampler, "--wall", "sh", "-c", "sleep 0.3; sleep 0.3; true")
