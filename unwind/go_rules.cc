@@ -51,6 +51,12 @@ FrameRule RuleFromInstructions(const ElfFile& elf, const GoFunction& function, E
     row = analysis.RowFromEpilogue(pc, is_return_address);
   }
   if (!state->switched_stack() && (!row || state->sp_change())) row = state->RowAtEnd();
+  // Go returns results in registers that C saves, so a move into one restores nothing.
+  for (const Register name : kCalleeSaved) {
+    if (row && (*row)[name].kind == RegisterRule::Kind::kInRegister) {
+      (*row)[name] = {RegisterRule::Kind::kUndefined};
+    }
+  }
   if (const std::optional<FrameRule> rule = row ? FrameRule::Simplify(*row) : std::nullopt) {
     return *rule;
   }

@@ -42,4 +42,5 @@ def test_both_stacks_are_joined(folder, mode, sampler):
     # A tracer that is late can put much weight on the first instruction of Go's preemption handler.
     recorded.stacks = {s: n for s, n in recorded.stacks.items() if "__restore_rt" not in s}
     recorded.assert_all(*CASES[mode])
+    assert recorded.count(r"\[truncated\];time\.now") == 0
     assert recorded.count(r"\[truncated\]") <= recorded.info["samples"] * 0.03, recorded.stacks
