@@ -115,3 +115,5 @@ const modes = {
 };
 if (isMainThread) console.log("ready");
 modes[mode]();
+// Frames are read late, and one that is new just before the end would be unknown.
+setTimeout(() => {}, 200);
