@@ -131,6 +131,12 @@ std::optional<int64_t> ReadStatusNumber(pid_t task, std::string_view key) {
   return ParseInteger(std::string_view(field).substr(field.rfind('\t') + 1));
 }
 
+bool CatchesSignal(pid_t task, int number) {
+  uint64_t caught = 0;
+  return absl::SimpleHexAtoi(ReadStatusField(task, "SigCgt"), &caught) &&
+         (caught >> (number - 1) & 1) != 0;
+}
+
 std::optional<int64_t> ReadSysctl(std::string_view name) {
   return ParseInteger(ReadFile(std::string("/proc/sys/").append(name)).value_or(""));
 }

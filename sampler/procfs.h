@@ -54,6 +54,8 @@ bool IsAlive(pid_t pid);
 std::string ReadStatusField(pid_t task, std::string_view key);
 // The last number there, which for NSpid is the ID in the task's own namespace.
 std::optional<int64_t> ReadStatusNumber(pid_t task, std::string_view key);
+// Whether it has a handler installed.
+bool CatchesSignal(pid_t task, int number);
 // "kernel/perf_event_paranoid", for example.
 std::optional<int64_t> ReadSysctl(std::string_view name);
 

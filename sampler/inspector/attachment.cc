@@ -53,12 +53,6 @@ bool IsNode(pid_t pid) {
          });
 }
 
-bool CatchesSignal(pid_t pid, int number) {
-  uint64_t caught = 0;
-  return absl::SimpleHexAtoi(ReadStatusField(pid, "SigCgt"), &caught) &&
-         (caught >> (number - 1) & 1) != 0;
-}
-
 // The words of NODE_OPTIONS and of its command line. The options that we read are joined to their
 // values.
 std::vector<std::string> ReadOptions(pid_t pid) {

@@ -10,7 +10,6 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
 #include "base/status_macros.h"
@@ -114,10 +113,9 @@ absl::StatusOr<UniqueFd> AttachSocket::Connect() const {
 
 // Unhandled, SIGQUIT kills. Handled but not expected, it prints every thread's stack.
 absl::Status AttachSocket::CheckTakesSignal() const {
-  uint64_t caught = 0;
-  if (!absl::SimpleHexAtoi(ReadStatusField(pid_, "SigCgt"), &caught) || !IsJvm(pid_))
-    return NotRunningError();
-  if ((caught >> (SIGQUIT - 1) & 1) == 0) {
+  const bool catches = CatchesSignal(pid_, SIGQUIT);
+  if (!IsJvm(pid_)) return NotRunningError();
+  if (!catches) {
     return absl::FailedPreconditionError(
         "it has no attach socket, and does not handle the signal that asks for one; restart it "
         "without -Xrs");
