@@ -18,14 +18,15 @@ constexpr auto kLongestSpin = std::chrono::microseconds(40);
 // Processes can join a cgroup or a namespace from outside.
 constexpr auto kRescanInterval = std::chrono::milliseconds(250);
 
-void SleepUntilNewsOr(Time deadline) {
+// Returns whether a tracee may have news.
+bool SleepUntilNewsOr(Time deadline) {
   const Duration wait = deadline - Clock::now();
-  if (wait <= Duration::zero()) return;
+  if (wait <= Duration::zero()) return true;
   sigset_t news;
   sigemptyset(&news);
   sigaddset(&news, SIGCHLD);
   const timespec timeout{wait.count() / 1'000'000'000, wait.count() % 1'000'000'000};
-  sigtimedwait(&news, nullptr, &timeout);
+  return sigtimedwait(&news, nullptr, &timeout) == SIGCHLD;
 }
 
 // Runs a Tracer on a thread of its own.
@@ -76,6 +77,7 @@ class PtraceSource final : public EventSource {
  private:
   void Run() {
     AskForPromptWakeups();
+    signal(SIGCHLD, SIG_DFL);  // Were it ignored, no stop would be announced.
     Tracer tracer(plan_, queue_, python_spans_);
     const bool traces_all = python_spans_ == nullptr;
     const absl::Status status = traces_all ? tracer.SeizeTarget() : absl::OkStatus();
@@ -83,9 +85,10 @@ class PtraceSource final : public EventSource {
     Time next_round = Clock::now();
     Time next_rescan = next_round + kRescanInterval;
     bool has_begun = plan_.starts_at_exec;
+    bool has_news = true;  // Asking without cause is dear: the kernel looks at every tracee.
     while (status.ok() && !is_stopping_) {
       RunErrands(tracer);
-      const bool has_more_stops = tracer.HandleStops();
+      has_news = has_news && tracer.HandleStops();
       if (const Time now = Clock::now(); now >= next_round) {
         if (is_sampling_) {
           if (!std::exchange(has_begun, true)) tracer.SkipTime();
@@ -99,8 +102,8 @@ class PtraceSource final : public EventSource {
         next_rescan = Clock::now() + kRescanInterval;
       }
       if (has_begun) missed_periods_ = tracer.missed_periods();
-      if (!has_more_stops)
-        SleepUntilNewsOr(tracer.is_idle() ? Clock::now() + kRescanInterval : next_round);
+      if (has_news) continue;
+      has_news = SleepUntilNewsOr(tracer.is_idle() ? Clock::now() + kRescanInterval : next_round);
     }
   }
 

@@ -5,17 +5,22 @@
 
 namespace unspool {
 
+bool SwitchWatch::SleepsOn(const ThreadMeter& meter, Time now) {
+  if (!looked_at_ || was_runnable_ || meter.IsLively(now)) return false;
+  looked_at_ = now;
+  return true;
+}
+
 absl::InlinedVector<SwitchWatch::Switch, 2> SwitchWatch::Observe(ThreadMeter& meter, Time now) {
   using enum SwitchEvent::To;
-  if (looked_at_ && !was_runnable_ && !meter.IsLively(now)) {
-    looked_at_ = now;
-    return {};
-  }
+  if (SleepsOn(meter, now)) return {};
   meter.Poll(now);
   const bool is_runnable = meter.IsRunnable();
   const bool was_runnable = std::exchange(was_runnable_, is_runnable);
   const Duration ran = meter.cpu_time() - std::exchange(cpu_time_, meter.cpu_time());
-  const Duration queued = meter.queued_time() - std::exchange(queued_time_, meter.queued_time());
+  const Duration queued = meter.queued_time() - std::exchange(queued_time_, meter.queued_time()) +
+                          std::exchange(held_, {});
+  if (!is_runnable) unmetered_.reset();
   const std::optional<Time> last = std::exchange(looked_at_, now);
   if (!last) return {{now, {is_runnable ? kCpu : kSleep}}};
 
@@ -30,6 +35,12 @@ absl::InlinedVector<SwitchWatch::Switch, 2> SwitchWatch::Observe(ThreadMeter& me
     switches.push_back({now, {kCpu, queued}});
   }
   return switches;
+}
+
+void SwitchWatch::NoteResume(const ThreadMeter& meter, Time now) {
+  // The meter is exact only at a stop, so it is from one to the next that time goes missing.
+  const auto before = std::exchange(unmetered_, now - meter.cpu_time() - meter.queued_time());
+  if (before && looked_at_) held_ += std::clamp(*unmetered_ - *before, {}, now - *looked_at_);
 }
 
 }  // namespace unspool

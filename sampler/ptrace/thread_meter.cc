@@ -32,11 +32,12 @@ void ThreadMeter::Poll(Time now) {
   const std::optional<SchedulerTotals> totals =
       ParseSchedulerTotals(ReadShortFile(schedstat_, buffer));
   if (totals && totals->running > cpu_time_) {
+    if (IsLively(now)) lively_time_ += totals->running - cpu_time_;
     cpu_time_ = totals->running;
     queued_time_ = totals->queued;
     last_progress_ = now;
   } else if (!IsLively(now)) {
-    stat_.Close();
+    Rest();
   }
 }
 

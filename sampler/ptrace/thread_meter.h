@@ -27,6 +27,10 @@ class ThreadMeter {
   // As of the last Poll().
   Duration cpu_time() const { return cpu_time_; }
   Duration queued_time() const { return queued_time_; }
+  // The part of cpu_time() that was read while it was lively.
+  Duration lively_time() const { return lively_time_; }
+  // Gives up a descriptor that an idle thread does not need.
+  void Rest() { stat_.Close(); }
   // Whether it is on a CPU or waiting for one.
   bool IsRunnable();
   // Whether it is on a CPU, or has run for a period and is waiting for one.
@@ -46,6 +50,7 @@ class ThreadMeter {
   std::string name_;
   Duration cpu_time_{};
   Duration queued_time_{};
+  Duration lively_time_{};
   Duration accounted_{};
   Duration cpu_time_at_stop_{};
   bool was_only_queued_ = false;

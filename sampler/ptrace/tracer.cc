@@ -36,9 +36,11 @@ Duration OwnCpuTime() {
   return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
 }
 
-void UndoWakeup(pid_t tid) {
+void UndoWakeup(pid_t tid, int signal) {
   user_regs_struct registers{};
-  if (ptrace(PTRACE_GETREGS, tid, 0, &registers) == 0) UndoInterruptedWait(tid, registers);
+  if (ptrace(PTRACE_GETREGS, tid, 0, &registers) != 0) return;
+  UndoInterruptedWait(tid, registers);
+  UndoFillShortenedBySignal(tid, registers, signal);
 }
 
 }  // namespace
@@ -135,6 +137,8 @@ Tracer::Thread* Tracer::Adopt(pid_t pid, pid_t tid, bool is_newborn) {
   ThreadMeter meter(pid, tid, plan_.period(), is_newborn);
   if (!meter.valid()) return nullptr;
   processes_.try_emplace(pid, pid);
+  watched_.insert(tid);
+  idle_watch_.StartOver(pid);
   return &threads_.try_emplace(tid, Thread{pid, std::move(meter)}).first->second;
 }
 
@@ -159,6 +163,7 @@ void Tracer::Forget(pid_t tid, ExitEvent exit) {
     batch_.push_back({Clock::now(), thread.pid, tid, exit});
   queue_.Push(batch_);
   threads_.erase(found);
+  watched_.erase(tid);
 }
 
 void Tracer::RequestSamples(Time now) {
@@ -166,13 +171,34 @@ void Tracer::RequestSamples(Time now) {
   const uint64_t turns = std::min<uint64_t>(1 + threads_.size() / 4, 128);
   const uint64_t round = now.time_since_epoch() / plan_.period();
   const uint64_t rounds_passed = round - std::exchange(round_, round);
-  for (auto& [tid, thread] : threads_) {
+  for (const pid_t tid : watched_) {
+    Thread& thread = threads_.at(tid);
     if (!thread.is_sampleable || thread.is_awaited || thread.call_stops_left > 0) continue;
     if (!thread.meter.IsLively(now) && (tid + round) % turns < rounds_passed)
       thread.meter.Poll(now);
-    if (plan_.wall && !traces_python_alone()) ReportSwitches(tid, thread, now);
+    if (reports_switches()) ReportSwitches(tid, thread, now);
     if (!thread.meter.IsLively(now) || now < thread.rested_at || !thread.meter.IsDue(now)) continue;
     if (!thread.writes.is_in_write()) AskToStop(tid, thread);
+  }
+  if (now >= next_choice_) ChooseWatched(now, static_cast<int64_t>(turns + 1) * plan_.period());
+}
+
+void Tracer::ChooseWatched(Time now, Duration sweep) {
+  // A few threads are found sooner by their turns than by a choice in every so many periods.
+  constexpr size_t kFewThreads = 64;
+  next_choice_ = now + std::max(16 * plan_.period(), sweep / 4);
+  if (threads_.size() > kFewThreads) {
+    for (auto& [tid, thread] : threads_) idle_watch_.Count(thread.pid, thread.meter, now);
+  }
+  idle_watch_.Conclude(now + sweep);
+  for (auto& [tid, thread] : threads_) {
+    const bool is_idle = reports_switches() ? thread.switches.SleepsOn(thread.meter, now)
+                                            : !thread.meter.IsLively(now);
+    if (!is_idle || idle_watch_.Suspects(thread.pid, now)) {
+      watched_.insert(tid);
+    } else if (watched_.erase(tid) != 0) {
+      thread.meter.Rest();
+    }
   }
 }
 
@@ -249,14 +275,14 @@ void Tracer::Handle(const siginfo_t& news) {
   }
   if (event == 0) {
     // A signal that the thread ignores wakes it only because it is traced.
-    if (!IsStopSignal(signal)) UndoWakeup(tid);
+    if (!IsStopSignal(signal)) UndoWakeup(tid, signal);
     Resume(tid, thread, signal);
   } else if (event == PTRACE_EVENT_STOP && IsStopSignal(signal)) {
     ptrace(PTRACE_LISTEN, tid, 0, 0);  // Job control: it stays stopped until SIGCONT.
   } else if (event == PTRACE_EVENT_STOP && was_awaited) {
     Sample(tid, *thread);
   } else {
-    if (event == PTRACE_EVENT_STOP) UndoWakeup(tid);
+    if (event == PTRACE_EVENT_STOP) UndoWakeup(tid, SIGCONT);
     Resume(tid, thread);
   }
 }
@@ -315,6 +341,7 @@ void Tracer::Sample(pid_t tid, Thread& thread) {
   }
   const Duration copying = OwnCpuTime() - spent_before;
   thread.writes.FinishIfShortened(tid, registers);
+  if (reports_switches()) thread.switches.NoteResume(thread.meter, Clock::now());
   Resume(tid, &thread);
   if (periods == 0) return;
   if (process.python()) sample.runtime_capture = python_walker_.Finish(thread.python);

@@ -8,6 +8,7 @@
 #include "absl/container/node_hash_map.h"
 #include "sampler/event_queue.h"
 #include "sampler/event_source.h"
+#include "sampler/ptrace/idle_watch.h"
 #include "sampler/ptrace/python_walker.h"
 #include "sampler/ptrace/switch_watch.h"
 #include "sampler/ptrace/thread_meter.h"
@@ -61,12 +62,14 @@ class Tracer {
   };
 
   bool traces_python_alone() const { return python_spans_ != nullptr; }
+  bool reports_switches() const { return plan_.wall && !traces_python_alone(); }
   // These two return an errno.
   int SeizeAllThreads(pid_t pid);
   int Seize(pid_t pid, pid_t tid);
   Thread* Adopt(pid_t pid, pid_t tid, bool is_newborn);
   Thread* FindOrAdopt(pid_t tid);
   void Forget(pid_t tid, ExitEvent exit = {});
+  void ChooseWatched(Time now, Duration sweep);
   void HandleAwaitedStops();
   void Handle(const siginfo_t& news);
   void AskToStop(pid_t tid, Thread& thread);
@@ -84,6 +87,8 @@ class Tracer {
   TracedSpans* const python_spans_;
   absl::node_hash_map<pid_t, Thread> threads_;
   absl::node_hash_map<pid_t, TracedProcess> processes_;
+  absl::flat_hash_set<pid_t> watched_;  // The threads that a round looks at.
+  IdleWatch idle_watch_;
   absl::flat_hash_set<pid_t> refused_;
   StackReader stack_reader_;
   PythonWalker python_walker_;
@@ -91,6 +96,7 @@ class Tracer {
   std::vector<Event> batch_;
   int awaited_stops_ = 0;
   uint64_t round_ = 0;
+  Time next_choice_;
   int64_t missed_periods_ = 0;
   bool command_exited_ = false;
 };

@@ -31,6 +31,15 @@ bool IsEndlessDevice(pid_t tid, uint64_t fd) {
          (number == 5 || (number >= 7 && number <= 9));
 }
 
+// The size asked for, or 0 if no fill was cut short.
+uint64_t ShortenedFillBytes(pid_t tid, const user_regs_struct& registers) {
+  if (registers.cs != k64BitCodeSegment) return 0;
+  const uint64_t filled = registers.rax;  // An error is a huge number here.
+  if (registers.orig_rax == SYS_getrandom && filled < registers.rsi) return registers.rsi;
+  const bool is_short_read = registers.orig_rax == SYS_read && filled > 0 && filled < registers.rdx;
+  return is_short_read && IsEndlessDevice(tid, registers.rdi) ? registers.rdx : 0;
+}
+
 }  // namespace
 
 void UndoInterruptedWait(pid_t tid, const user_regs_struct& registers) {
@@ -43,13 +52,17 @@ void UndoInterruptedWait(pid_t tid, const user_regs_struct& registers) {
 }
 
 bool UndoShortenedFill(pid_t tid, const user_regs_struct& registers) {
-  if (registers.cs != k64BitCodeSegment) return false;
-  const uint64_t filled = registers.rax;  // An error is a huge number here.
-  const bool was_shortened = (registers.orig_rax == SYS_getrandom && filled < registers.rsi) ||
-                             (registers.orig_rax == SYS_read && filled > 0 &&
-                              filled < registers.rdx && IsEndlessDevice(tid, registers.rdi));
+  const bool was_shortened = ShortenedFillBytes(tid, registers) > 0;
   if (was_shortened) SetCallResult(tid, kRestartAlways);
   return was_shortened;
+}
+
+void UndoFillShortenedBySignal(pid_t tid, const user_regs_struct& registers, int signal) {
+  constexpr uint64_t kLargestRestartedBytes = 1 << 20;
+  const uint64_t bytes = ShortenedFillBytes(tid, registers);
+  if (bytes > 0 && bytes <= kLargestRestartedBytes && !CatchesSignal(tid, signal)) {
+    SetCallResult(tid, kRestartAlways);
+  }
 }
 
 }  // namespace unspool

@@ -15,4 +15,8 @@ void UndoInterruptedWait(pid_t tid, const user_regs_struct& registers);
 // one. The caller must then leave the thread alone until the call returns.
 bool UndoShortenedFill(pid_t tid, const user_regs_struct& registers);
 
+// The same where a signal cut it short, which without a tracer only one with a handler does. A
+// large read is left short, as it starts over and frequent signals would never let it finish.
+void UndoFillShortenedBySignal(pid_t tid, const user_regs_struct& registers, int signal);
+
 }  // namespace unspool

@@ -25,6 +25,21 @@ def test_system_calls_and_signals_are_undisturbed(folder):
     assert recorded.info["samples"] > 200
 
 
+FILLS_AMONG_SIGNALS = """
+import os, signal, time
+reader = os.getpid()
+if (sender := os.fork()) == 0:
+    while True: os.kill(reader, signal.SIGWINCH); time.sleep(0.003)
+zeros = os.open("/dev/zero", os.O_RDONLY)
+print({len(fill) for _ in range(500) for fill in [os.read(zeros, 200000), os.getrandom(200000)]})
+os.kill(sender, signal.SIGKILL)
+"""
+
+
+def test_an_ignored_signal_cuts_no_read_short(folder):
+    assert run_python(folder, "ptrace", FILLS_AMONG_SIGNALS).stdout == b"{200000}\n"
+
+
 def test_a_blocked_thread_is_never_woken(folder):
     script = "import time, resource as r; time.sleep(0.05); n = lambda: r.getrusage(0).ru_nvcsw; " \
              "before = n(); time.sleep(0.3); print(n() - before)"

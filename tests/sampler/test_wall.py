@@ -141,6 +141,16 @@ def test_python_frames_appear_in_waits(folder, sampler):
     recorded.assert_all("fetch[^;]*", r"Thread\.run[^;]*;(.*;)?poll_queue[^;]*;fetch[^;]*")
 
 
+@each_sampler
+def test_a_thread_that_wakes_in_an_idle_crowd_is_seen(folder, sampler):
+    recorded = record(folder, sampler, "--wall", program("late_riser"))
+    assert seconds(recorded, "--state", "wait", "--focus", "sleep_first") > 1.8
+    # Polling may be 160 ms late, and gives that time to the next sample.
+    assert seconds(recorded, "--state", "running", "--focus", "work_early") > 0.3
+    assert seconds(recorded, "--state", "running", "--focus", "work_late") > 0.3
+    assert seconds(recorded, "--state", "wait", "--focus", "sleep_again") > 0.3
+
+
 PYTHON_CROWD = """
 import threading, time
 for number in range(200):
