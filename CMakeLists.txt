@@ -47,6 +47,16 @@ foreach(library ${imported})
   endif()
 endforeach()
 
+# Static for the same reason. Since 2023 it needs parts of Abseil.
+find_library(RE2_ARCHIVE libre2.a REQUIRED)
+pkg_get_variable(re2_folder re2 pcfiledir)
+file(STRINGS ${re2_folder}/re2.pc re2_needs REGEX "^Requires")
+string(REGEX MATCHALL "absl_[a-z_]+" re2_needs "${re2_needs}")
+list(TRANSFORM re2_needs REPLACE "^absl_(.+)" "absl::\\1")
+add_library(re2 STATIC IMPORTED)
+set_target_properties(re2 PROPERTIES
+  IMPORTED_LOCATION ${RE2_ARCHIVE} INTERFACE_LINK_LIBRARIES "${re2_needs}")
+
 # Makes the current folder's sources, subfolders included, the library unspool_<name>.
 # Generated headers live under build/generated, which counts as a system folder.
 function(unspool_library name)

@@ -23,9 +23,8 @@ target_compile_options(unspool_schemas PRIVATE -w)
 target_include_directories(unspool_schemas SYSTEM PUBLIC ${generated})
 target_link_libraries(unspool_schemas PUBLIC ${PROTOBUF_LITE})
 
-find_library(RE2_ARCHIVE libre2.a REQUIRED)  # Static, so that no start-up pays to load it.
 find_package(simdjson REQUIRED)
 
 unspool_library(formats)
 target_link_libraries(unspool_formats PUBLIC unspool_base
-  PRIVATE unspool_schemas PkgConfig::decompressors simdjson::simdjson ${RE2_ARCHIVE})
+  PRIVATE unspool_schemas PkgConfig::decompressors simdjson::simdjson re2)

@@ -1,5 +1,5 @@
 unspool_library(viewer)
-target_link_libraries(unspool_viewer PUBLIC unspool_base unspool_formats PRIVATE ${RE2_ARCHIVE})
+target_link_libraries(unspool_viewer PUBLIC unspool_base unspool_formats PRIVATE re2)
 
 # The page. Its two packages are installed here, and the source tree is left alone.
 find_program(NODE NAMES node nodejs REQUIRED)

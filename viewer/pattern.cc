@@ -14,7 +14,7 @@ absl::StatusOr<Pattern> Pattern::Compile(const std::string& expression) {
 }
 
 bool Pattern::Finds(std::string_view text) const {
-  return text == expression() || RE2::PartialMatch(text, *compiled_);
+  return text == expression() || RE2::PartialMatch({text.data(), text.size()}, *compiled_);
 }
 
 const std::string& Pattern::expression() const { return compiled_->pattern(); }

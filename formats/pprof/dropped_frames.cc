@@ -20,12 +20,13 @@ std::string_view NameBeforeArguments(std::string_view name) {
 
 DroppedFrames::DroppedFrames(const Profile& profile, std::string_view drop, std::string_view keep) {
   if (drop.empty()) return;
-  const RE2 drop_pattern(drop, RE2::Quiet);
-  const RE2 keep_pattern(keep, RE2::Quiet);
+  const RE2 drop_pattern(std::string(drop), RE2::Quiet);
+  const RE2 keep_pattern(std::string(keep), RE2::Quiet);
   Table<FunctionId, bool> functions;
   for (const Function& function : profile.functions) {
     const std::string_view name = NameBeforeArguments(profile.strings[function.name]);
-    functions.Add(RE2::FullMatch(name, drop_pattern) && !RE2::FullMatch(name, keep_pattern));
+    const re2::StringPiece text(name.data(), name.size());
+    functions.Add(RE2::FullMatch(text, drop_pattern) && !RE2::FullMatch(text, keep_pattern));
   }
   for (const Frame& frame : profile.frames)
     dropped_.Add(frame.function.valid() && functions[frame.function]);
