@@ -183,8 +183,9 @@ INSTANTIATE_TEST_SUITE_P(Compilers, SplitDwarfTest,
                                          "clang++ -gdwarf-5 -ffunction-sections"));
 
 TEST_F(DebugFilesTest, ReadsRustsPackedSplitDwarf) {
-  scratch_.Run("rustc -O -g -Csplit-debuginfo=packed " + TestPath("programs/ledger.rs") +
-               " -o app");
+  // Debian 12's rustc calls it unstable.
+  scratch_.Run("RUSTC_BOOTSTRAP=1 rustc -Zunstable-options -O -g -Csplit-debuginfo=packed " +
+               TestPath("programs/ledger.rs") + " -o app");
   const Named named = NameAll("app");
   EXPECT_THAT(named.stacks, Contains(testing::ContainsRegex("^ledger::main ledger.rs:29;")));
   EXPECT_EQ(named.note, "");
