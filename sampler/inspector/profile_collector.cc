@@ -48,6 +48,15 @@ void ProfileCollector::Start(Isolate& isolate) {
   isolate.Evaluate(absl::StrFormat("console.profile(%s)", JsonString(kKeeperTitle)));
   isolate.Call("Profiler.start");
   if (heap_ != HeapMode::kOff) StartHeapSampler(isolate);
+  if (heap_ != HeapMode::kAllocated) return;
+  isolate.Call(
+      "Runtime.evaluate", R"js({"expression":"parseInt(process.versions.v8)","silent":true})js",
+      [&state = isolates_[identity.serial]](JsonValue reply) {
+        constexpr int kFirstV8ThatKeepsThem = 11;
+        state.forgets_dead_objects =
+            reply["result"]["value"].IntegerOr(kFirstV8ThatKeepsThem) < kFirstV8ThatKeepsThem;
+        return absl::OkStatus();
+      });
 }
 
 void ProfileCollector::StartHeapSampler(Isolate& isolate) const {
@@ -88,6 +97,7 @@ absl::Status ProfileCollector::AddCpuSlice(JsonValue slice, IsolateState& state)
 }
 
 void ProfileCollector::AddHeapSamples(IsolateState& state) {
+  if (state.forgets_dead_objects) return;
   for (const v8::HeapShare& share : std::exchange(state.heap, {})) {
     const size_t sample = profile_.samples.Add(
         {.stack = share.stack, .thread = state.thread, .time = state.collected_until});
@@ -142,7 +152,12 @@ Profile ProfileCollector::Finish(Origin origin) {
         absl::StrFormat("console.profile() spans have %d title%s; choose one as --label %s=%s",
                         titles.size(), titles.size() == 1 ? "" : "s", kSpanLabel, *titles.begin()));
   }
-  if (heap_ == HeapMode::kAllocated) {
+  if (std::ranges::any_of(isolates_,
+                          [](const auto& entry) { return entry.second.forgets_dead_objects; })) {
+    origin.notices.emplace_back(
+        "allocations are missing, as before Node.js 20 V8 forgets the objects that die; add "
+        "--inuse for what stays alive");
+  } else if (heap_ == HeapMode::kAllocated) {
     origin.notices.emplace_back("these are all allocations; add --inuse for what stays alive");
   }
   TidyProfile(importer_.builder());

@@ -39,6 +39,7 @@ class ProfileCollector : public Collector {
     std::vector<size_t> cpu_samples;
     std::vector<Span> spans;
     int open_spans = 0;
+    bool forgets_dead_objects = false;  // Although it was asked to keep them.
     int64_t collected_until = kNoTime;
     std::vector<v8::HeapShare> heap;  // Not yet in the profile.
   };

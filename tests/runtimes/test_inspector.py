@@ -370,7 +370,11 @@ def test_refusals_say_why_and_leave_nothing(folder, arguments, status, message):
 
 def test_allocations_are_near_the_truth(folder):
     # The optimiser would make one allocation of several objects.
-    path = inspect(folder, "--heap", NODE, "--no-opt", "work.js", "heap").path
+    recorded = inspect(folder, "--heap", NODE, "--no-opt", "work.js", "heap")
+    path = recorded.path
+    if subprocess.getoutput(f"{NODE} --version").startswith("v18."):
+        assert "before Node.js 20" in recorded.stderr and not totals(path, "--type", "alloc_space")
+        return
     space, objects = totals(path), totals(path, "--type", "alloc_objects")
     # An object of three fields takes 48 bytes. An array takes 32, and 1,024 for its elements.
     assert space["churn"] == pytest.approx(20e6 * 48, rel=0.1)

@@ -5,6 +5,7 @@ import math
 import os
 import re
 import shutil
+import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -15,6 +16,11 @@ from support.recording import (Recorded, each_sampler, identity_for, program, re
                                running, wait_for_cpu, wait_for_start)
 
 NODE = Path(os.environ.get("UNSPOOL_NODE") or shutil.which("node")).resolve()
+HAS_MAGLEV = subprocess.run([NODE, "--maglev", "-e", ""], capture_output=True).returncode == 0
+# The binary that holds V8. Debian's is a stripped library.
+ENGINE = Path((re.findall(r"=> (/\S+/libnode\.so\S*)", subprocess.getoutput(f"ldd {NODE}")) or
+               [NODE])[0])
+IS_STRIPPED = ".symtab" not in subprocess.getoutput(f"readelf -S {ENGINE}")
 SOURCES = TESTS / "runtimes" / "node"
 UNKNOWN = r"\[unknown JavaScript\]"
 MAIN = r";_start;.*;node::Start\(.*;Module\._compile;\(anonymous\) \(work\.js:1\)"
@@ -27,7 +33,17 @@ TIERS = {
 
 
 def work(folder, mode, *flags, milliseconds=300, node=NODE):
+    if not HAS_MAGLEV and "--maglev" in flags:
+        pytest.skip("this Node.js has no Maglev")
+    flags = [flag for flag in flags if HAS_MAGLEV or flag != "--no-maglev"]
     return [node, *flags, shutil.copy(SOURCES / "work.js", folder), mode, milliseconds]
+
+
+def builtin(pattern):
+    return r"\[V8 builtin\]" if IS_STRIPPED else f"Builtins_{pattern}"
+
+
+ANY_BUILTIN, C_ENTRY, JS_ENTRY = builtin(r"\w+"), builtin(r"CEntry\w+"), builtin(r"JS\w*Entry")
 
 
 def line_of(comment):
@@ -37,7 +53,7 @@ def line_of(comment):
 
 def assert_javascript_is_whole(recorded):
     """A truncated stack is taken for one of JavaScript, whatever is left of it."""
-    total = recorded.count(r"Builtins_JS\w*Entry|\[truncated\]")
+    total = recorded.count(rf"{JS_ENTRY}|\[truncated\]")
     assert total > 100
     assert recorded.count(r"\[truncated\]") <= total / 100, recorded.stacks
 
@@ -76,7 +92,8 @@ def kinds_of(recorded, pattern):
 @pytest.mark.parametrize("tier, kinds", [
     ("interpreter", {"interpreted"}), ("baseline", {"jit"}), ("default", {"jit", "inlined"})])
 def test_frames_have_a_file_a_line_and_a_kind(folder, tier, kinds):
-    recorded = record(folder, "perf", *work(folder, "nested", *TIERS[tier], milliseconds=500))
+    flags = TIERS[tier] + ([] if HAS_MAGLEV else ["--interrupt-budget=10000"])  # To inline in time.
+    recorded = record(folder, "perf", *work(folder, "nested", *flags, milliseconds=500))
     lines = unspool("top", recorded.path, "--lines", "--sort", "total", "-n", 1000).stdout
     for function in ["hot", "middle", "outer"]:
         hottest = re.search(rf"(\S+) +{function}$", lines, re.M)[1]
@@ -108,9 +125,11 @@ def test_no_frame_is_lost_or_added_between_short_functions(folder, flags):
 def test_builtins_and_regular_expressions(folder):
     recorded = record(folder, "perf", "-F", 4000, *work(folder, "builtins"))
     caller = rf"{MAIN};builtins;repeat;builtins"
-    recorded.assert_all("compare", rf"{caller};Builtins_ArrayPrototypeSort;(Builtins_\w+;)*compare")
-    recorded.assert_all(r"v8::internal::JsonStringify\([^;]*", rf"{caller};Builtins_CEntry\w+", 10)
-    recorded.assert_all(r"\[regular expression\]", rf"{caller};.*RegExp.*;\[regular expression\]")
+    recorded.assert_all("compare",
+                        rf"{caller};{builtin('ArrayPrototypeSort')};({ANY_BUILTIN};)*compare")
+    recorded.assert_all(r"v8::internal::JsonStringify\([^;]*", rf"{caller};{C_ENTRY}", 10)
+    recorded.assert_all(r"\[regular expression\]",
+                        rf"{caller};.*{builtin('RegExp')}.*;\[regular expression\]")
     assert_javascript_is_whole(recorded)
 
 
@@ -134,7 +153,8 @@ def test_an_addon_in_both_directions(folder, sampler):
     recorded = record(folder, sampler, *work(folder, "addon"))
     down = rf"{MAIN};addon;repeat;down;.*;addon_down"
     recorded.assert_all("native_spin", f"{down};native_spin")
-    recorded.assert_all("hot", rf"{down};napi_call_function;.*;Builtins_JSEntryTrampoline;up;hot")
+    recorded.assert_all("hot",
+                        rf"{down};napi_call_function;.*;{builtin('JSEntryTrampoline')};up;hot")
 
 
 @pytest.mark.parametrize("sampler", ["bpf", "ptrace"])
@@ -177,7 +197,7 @@ def test_the_last_samples_of_a_process_that_was_killed(folder, sampler):
 def test_wall_time_of_a_blocked_thread(folder, sampler):
     recorded = record(folder, sampler, "--wall", *work(folder, "blocked"))
     waited = sum(time for stack, time in recorded.collapsed("--type", "wall").items()
-                 if re.search(rf"{MAIN};blocked;block;Builtins_CEntry\w+;.*AtomicsWait", stack))
+                 if re.search(rf"{MAIN};blocked;block;{C_ENTRY};.*AtomicsWait", stack))
     assert waited > 0.3e9, recorded.stacks
 
 
@@ -192,14 +212,26 @@ def test_npm_test(folder):
     assert recorded.count(r"\(anonymous\) \(npm-cli\.js:1\)") > 0
 
 
+def work_on_copy(folder):
+    copy = folder / ENGINE.name
+    if ENGINE == NODE:
+        return work(folder, "nested", node=copy)
+    return ["env", f"LD_PRELOAD={copy}", *work(folder, "nested")]
+
+
 def test_a_stripped_build(folder):
-    libraries = [*NODE.parents[1].glob("lib/libnode.so.*")]
-    for binary in libraries or [NODE]:
-        shell(f"strip {binary} -o {binary.name}", folder)
-    command = work(folder, "nested", node=NODE if libraries else folder / NODE.name)
-    preload = " ".join(str(folder / library.name) for library in libraries)
-    recorded = record(folder, "perf", "env", f"LD_PRELOAD={preload}", *command)
+    shell(f"strip {ENGINE} -o {ENGINE.name}", folder)
+    recorded = record(folder, "perf", *work_on_copy(folder))
     recorded.assert_all("hot", rf";_start;.*;\[V8 builtin\];.*{NESTED}", least=100)
+
+
+def test_stacks_stay_whole_in_an_unknown_build_of_v8(folder):
+    copy = Path(shutil.copy(ENGINE, folder))
+    copy.write_bytes(copy.read_bytes().replace(b"v8dbg_TaggedSize", b"v8dbg_RenamedOne"))
+    recorded = record(folder, "perf", *work_on_copy(folder))
+    assert recorded.stderr.count("is not one that unspool knows") == 1
+    recorded.assert_all(r"\[generated code\]", r";_start;.*;node::Start\(.*", least=100)
+    assert recorded.count("hot") == 0
 
 
 def test_an_unknown_version_gives_native_frames_and_one_notice(folder):
@@ -242,7 +274,7 @@ def test_the_library_is_whole_and_agrees_with_cpu_prof(folder):
     recorded = record(folder, "perf", NODE, "--cpu-prof", "--cpu-prof-name=own.cpuprofile",
                       script, 1000)
     assert_javascript_is_whole(recorded)
-    assert recorded.count(UNKNOWN) <= recorded.count("Builtins_JSEntry") * 0.03
+    assert recorded.count(UNKNOWN) <= recorded.count(JS_ENTRY) * 0.03
 
     ours, our_samples = shares_of_functions(
         {stack: count for stack, count in recorded.stacks.items() if "CollectGarbage" not in stack})

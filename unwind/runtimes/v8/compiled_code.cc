@@ -13,6 +13,7 @@ constexpr uint64_t kSearchStep = 4096;  // A page, so that it can be read whole 
 constexpr int kStreamCode = 8;
 constexpr int kStreamRelocations = 16;
 constexpr int kWrapperShared = 8;
+constexpr int kRegExpKind = 3;
 
 struct PackedInlining {
   uint64_t call;
@@ -58,6 +59,7 @@ CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
 
 CodeFinder::Entry* CodeFinder::Search(VirtualAddress pc) {
   const uint64_t header_size = heap_.layout().code.stream_header_size;
+  const bool is_own_stream = heap_.layout().code.is_own_stream;
   std::array<uint8_t, kSearchStep> page;
   std::optional<VirtualAddress> page_start;
   for (VirtualAddress start(pc.value() & -kCodeAlignment); pc - start < kLargestCode;
@@ -69,9 +71,10 @@ CodeFinder::Entry* CodeFinder::Search(VirtualAddress pc) {
     }
     ByteReader words(page, header - *page_start);
     const auto map = words.Read<Tagged>();
-    const auto object = words.Read<Tagged>();
+    const auto second = words.Read<Tagged>();
+    const Tagged object = is_own_stream ? Tagged(header.value() + 1) : second;
     std::optional<Entry> entry =
-        map.is_object() && object.is_object() ? Read(start, object) : std::nullopt;
+        map.is_object() && second.is_object() ? Read(start, object) : std::nullopt;
     if (!entry) continue;
     const VirtualRange range = entry->code.range();
     if (!range.Contains(pc)) return nullptr;
@@ -93,9 +96,9 @@ std::optional<CodeFinder::Entry> CodeFinder::Read(VirtualAddress start, Tagged o
   const Layout& layout = heap_.layout();
   const Time now = Clock::now();
   const std::optional<ObjectHead> head = heap_.Head(object, layout.type.code);
-  if (!head || head->At(layout.code.stream).address() != start - layout.code.stream_header_size) {
-    return std::nullopt;
-  }
+  if (!head) return std::nullopt;
+  const Tagged stream = layout.code.is_own_stream ? object : head->At(layout.code.stream);
+  if (stream.address() != start - layout.code.stream_header_size) return std::nullopt;
   const auto size = head->At<uint32_t>(layout.code.size);
   if (size > kLargestCode) return std::nullopt;
   Entry entry{.witness = Witness(now, Tagged()), .object = object, .head = *head};
@@ -118,7 +121,9 @@ std::optional<CodeFinder::Entry> CodeFinder::Read(VirtualAddress start, Tagged o
     code.tier = CompiledCode::Tier::kOptimized;
     code.positions = PositionTable(ByteSpan(table));
     ReadOptimized(data, entry);
-    if (table.empty()) ReadMaglevPositions(entry);
+    if (table.empty() && !layout.code.is_own_stream) ReadMaglevPositions(entry);
+  } else if (kind == kRegExpKind) {
+    code.tier = CompiledCode::Tier::kRegExp;
   }
   if (Look(entry) != Finding::kUnchanged) return std::nullopt;
   return entry;
@@ -170,7 +175,7 @@ Finding CodeFinder::Look(const Entry& entry) const {
       heap_.memory().Read<Tagged>(entry.code.start - layout.code.stream_header_size + kStreamCode);
   if (!owner) return Finding::kUnreadable;
   const std::optional<ObjectHead> head = heap_.Head(entry.object);
-  if (*owner != entry.object || !head) return Finding::kChanged;
+  if (!head || (!layout.code.is_own_stream && *owner != entry.object)) return Finding::kChanged;
   for (const int field :
        {0, layout.code.data, layout.code.positions, layout.code.stream, layout.code.size}) {
     if (head->At(field) != entry.head.At(field)) return Finding::kChanged;

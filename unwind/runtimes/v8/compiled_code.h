@@ -10,7 +10,7 @@ namespace unspool::v8 {
 
 // The machine code of one function or regular expression, copied out of the heap.
 struct CompiledCode {
-  enum class Tier : uint8_t { kOther, kBaseline, kOptimized };
+  enum class Tier : uint8_t { kOther, kBaseline, kOptimized, kRegExp };
   struct Inlining {
     std::shared_ptr<Function> function;  // Null if it could not be read.
     SourcePosition call;

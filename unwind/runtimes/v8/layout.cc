@@ -18,12 +18,14 @@ struct Release {
   int bytecode_positions;
   int code_data, code_positions, stream_header_size;
   bool has_fixed_scope_position;
+  bool is_code_own_stream = false;
 };
 
 constexpr std::array kReleases = {
-    Release{"11.3", false, 32, 16, 24, 16, false},  // Node.js 20
-    Release{"12.4", true, 24, 8, 16, 32, false},    // 22
-    Release{"13.6", true, 24, 8, 16, 32, true},     // 24
+    Release{"10.2", false, 32, 16, 24, 128, false, true},  // Node.js 18
+    Release{"11.3", false, 32, 16, 24, 16, false},         // 20
+    Release{"12.4", true, 24, 8, 16, 32, false},           // 22
+    Release{"13.6", true, 24, 8, 16, 32, true},            // 24
 };
 
 std::optional<int32_t> ExportedInt(const ElfFile& elf, const SymbolTable& symbols,
@@ -78,19 +80,21 @@ void ReadObjects(Postmortem& data, const Release& release, Layout& layout) {
                    .name = data.Get({"class_Script__name__Object"})};
   layout.bytecode = {.positions = release.bytecode_positions,
                      .header_size = data.Get({"class_BytecodeArray__data__uintptr_t"})};
-  layout.code = {
-      .data = release.code_data,
-      .positions = release.code_positions,
-      .stream = data.Get({"class_Code__instruction_stream__Tagged_InstructionStream_"}, 32),
-      .flags = data.Get({"class_Code__flags__uint32_t"}, 48),
-      .size = data.Get({"class_Code__instruction_size__int"}, 56),
-      .kind_mask = data.Get({"CodeKindFieldMask"}),
-      .baseline_kind = data.Get({"CodeKindBaseline"}),
-      .stream_header_size = release.stream_header_size};
-  layout.deopt = {.literals = data.Get({"DeoptimizationDataLiteralArrayIndex"}),
+  layout.code = {.data = release.code_data,
+                 .positions = release.code_positions,
+                 .stream = data.Get({"class_Code__instruction_stream__Tagged_InstructionStream_"},
+                                    release.is_code_own_stream ? 0 : 32),
+                 .flags = data.Get({"class_Code__flags__uint32_t"}, 48),
+                 .size = data.Get({"class_Code__instruction_size__int"}, 56),
+                 .kind_mask = data.Get({"CodeKindFieldMask"}),
+                 .baseline_kind = data.Get({"CodeKindBaseline"}),
+                 .stream_header_size = release.stream_header_size,
+                 .is_own_stream = release.is_code_own_stream};
+  layout.deopt = {.literals = data.Get({"DeoptimizationDataLiteralArrayIndex"}, 2),
                   .shared = data.Get({"DeoptimizationDataSharedFunctionInfoIndex",
-                                      "DeoptimizationDataWrappedSharedFunctionInfoIndex"}),
-                  .inlinings = data.Get({"DeoptimizationDataInliningPositionsIndex"})};
+                                      "DeoptimizationDataWrappedSharedFunctionInfoIndex"},
+                                     6),
+                  .inlinings = data.Get({"DeoptimizationDataInliningPositionsIndex"}, 7)};
 }
 
 }  // namespace
@@ -125,7 +129,7 @@ std::optional<Layout> Layout::From(const ElfFile& elf) {
                  .bytecode = data.Get({"off_fp_bytecode_array"}),
                  .bytecode_offset = data.Get({"off_fp_bytecode_offset"})};
   layout.marker = {.wasm = data.Get({"frametype_WasmFrame"}, kNoSuchType),
-                   .regexp = data.Get({"frametype_IrregexpFrame"})};
+                   .regexp = data.Get({"frametype_IrregexpFrame"}, kNoSuchType)};
   ReadObjects(data, *release, layout);
   if (data.Get({"TaggedSize"}) != kWordSize || !data.is_complete()) return std::nullopt;
   return layout;

@@ -12,7 +12,7 @@
 namespace unspool::v8 {
 
 inline constexpr std::string_view kProbeSymbol = "v8dbg_off_fp_function";
-inline constexpr std::string_view kKnownVersions = "20, 22 and 24";
+inline constexpr std::string_view kKnownVersions = "18, 20, 22 and 24";
 
 // Offsets count from an object's first byte, and frame slots from the frame pointer.
 struct Layout {
@@ -50,6 +50,7 @@ struct Layout {
     int data, positions, stream, flags, size;
     int kind_mask, baseline_kind;
     int stream_header_size;
+    bool is_own_stream;  // The instructions follow the code object itself, and `stream` is 0.
   } code;
   // Indices into the deoptimisation data of optimised code.
   struct {

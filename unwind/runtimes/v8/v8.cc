@@ -11,9 +11,10 @@ class NodeBinary final : public RuntimeBinary {
  public:
   NodeBinary(const std::shared_ptr<const ElfFile>& elf, RuntimeLog& log) {
     const std::optional<Layout> layout = Layout::From(*elf);
-    if (std::optional<Builtins> builtins = layout ? Builtins::Find(elf) : std::nullopt) {
-      engine_.emplace(Engine{elf, *layout, *std::move(builtins), log});
-      return;
+    if (std::optional<Builtins> builtins = Builtins::Find(elf)) {
+      engine_.emplace(
+          Engine{elf, layout.value_or(Layout()), layout.has_value(), *std::move(builtins), log});
+      if (layout) return;
     }
     const std::string version = VersionOf(*elf);
     log.Notice("this build of V8" + (version.empty() ? "" : " " + version) +

@@ -112,11 +112,15 @@ FrameShape Stepper::Checked(const Frame& frame, FrameShape shape) const {
 
 FrameShape Stepper::NameBuiltin(Frame& frame) {
   const Builtins::Site site = engine_.builtins.SiteAt(frame.region.ToElf(frame.cursor.pc()));
+  const FrameShape shape = Checked(frame, site.shape);
+  if (!engine_.is_known) {
+    frame.AddAddress();
+    return shape;
+  }
   if (site.is_dispatch) {
     NameInterpreted(frame, true);
-    return {};
+    return shape;
   }
-  const FrameShape shape = Checked(frame, site.shape);
   // The builtins that run in a function's own frame are the interpreter, or a part of its code.
   if (shape.kind == FrameShape::Kind::kFramed && NameInterpreted(frame, false)) return shape;
   if (!engine_.builtins.have_names()) {
@@ -162,10 +166,9 @@ bool Stepper::HasBeenReadable(VirtualAddress pc) {
 FrameShape Stepper::NameGenerated(Frame& frame) {
   const Layout& layout = engine_.layout;
   const Cursor& cursor = frame.cursor;
-  if (!HasBeenReadable(cursor.pc())) {
+  if (!HasBeenReadable(cursor.pc()) || !engine_.is_known) {
     frame.AddAddress();  // For a perf map to name.
-    frame.guessed = !cursor.pc_is_return_address();
-    return {};
+    return ShapeOfGenerated(frame, nullptr);
   }
   const auto has_marker = [&](int type) {
     return frame.Word(layout.slot.context_or_marker) == static_cast<uint64_t>(type) << 1;
@@ -190,6 +193,8 @@ FrameShape Stepper::NameGenerated(Frame& frame) {
     NameOptimized(frame, found);
   } else if (found.code != nullptr && found.code->tier == kBaseline) {
     NameBaseline(frame, *found.code, closure, is_framed);
+  } else if (found.code != nullptr && found.code->tier == kRegExp) {
+    AddPlaceholder(frame, kRegExpName);
   } else if (found.code != nullptr && is_framed &&
              NameInterpreted(
                  frame, IsDispatch(found.code->instructions, cursor.pc() - found.code->start))) {

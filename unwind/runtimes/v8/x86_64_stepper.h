@@ -11,7 +11,8 @@ namespace unspool::v8 {
 // What all processes of one binary share.
 struct Engine {
   std::shared_ptr<const ElfFile> elf;
-  Layout layout;
+  Layout layout;  // All zeros unless it `is_known`.
+  bool is_known;  // If not, its frames are stepped over and keep their addresses.
   Builtins builtins;
   RuntimeLog& log;
 };
