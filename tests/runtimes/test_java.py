@@ -146,6 +146,13 @@ def test_stubs_are_named_and_lead_to_their_callers(folder, tier):
     assert_java_is_whole(recorded)
 
 
+def test_cryptographic_stubs_lead_to_their_callers(folder):
+    recorded = record(folder, "perf", *work("cryptography", "-Xbatch", milliseconds=3000))
+    hashes = r"sha\d+_implCompress\w*"
+    recorded.assert_all(hashes, rf"{REPEAT};Work\.cryptography;.*;sun\.security\.[^;]+;{hashes}")
+    assert_java_is_whole(recorded)
+
+
 @each_sampler
 def test_jni_in_both_directions(folder, sampler):
     recorded = record(folder, sampler, *work("jni"))

@@ -1,9 +1,15 @@
 import java.io.InputStream;
 import java.lang.management.ManagementFactory;
+import java.math.BigInteger;
+import java.security.GeneralSecurityException;
+import java.security.MessageDigest;
+import java.util.Base64;
 import java.util.concurrent.ThreadFactory;
 import java.util.function.LongSupplier;
 import java.util.function.LongUnaryOperator;
 import java.util.zip.CRC32;
+import javax.crypto.Cipher;
+import javax.crypto.spec.SecretKeySpec;
 
 // Work MODE MILLISECONDS: repeats one kind of work, whose stacks are known, for that much of the
 // main thread's CPU time. Tests find a line by the comment at its end.
@@ -69,6 +75,26 @@ public class Work {
       for (int j = 0; j < 100; j++) sum += check(OBJECTS[j % 4]);
     }
     return sum;
+  }
+
+  // Stubs written by hand, some of which have large frames and a use of their own for rbp.
+  static long cryptography() {
+    try {
+      for (String name : new String[] {"MD5", "SHA-1", "SHA-256", "SHA-512"}) {
+        MessageDigest digest = MessageDigest.getInstance(name);
+        digest.update(BYTES);
+        for (int i = 0; i < 300; i++) sink += digest.digest()[0];
+      }
+      for (String mode : new String[] {"AES/GCM/NoPadding", "AES/CTR/NoPadding"}) {
+        Cipher cipher = Cipher.getInstance(mode);
+        cipher.init(Cipher.ENCRYPT_MODE, new SecretKeySpec(new byte[16], "AES"));
+        sink += Base64.getDecoder().decode(Base64.getEncoder().encode(cipher.doFinal(BYTES)))[0];
+      }
+    } catch (GeneralSecurityException problem) {
+      throw new AssertionError(problem);
+    }
+    BigInteger odd = BigInteger.ONE.shiftLeft(1023).add(BigInteger.valueOf(77));
+    return BigInteger.TEN.modPow(odd, odd).multiply(odd).longValue();
   }
 
   static native long down(long state);
@@ -197,6 +223,7 @@ public class Work {
       case "nested" -> repeat(milliseconds, () -> outer(sink));
       case "calls" -> repeat(milliseconds, Work::calls);
       case "stubs" -> repeat(milliseconds, Work::stubs);
+      case "cryptography" -> repeat(milliseconds, Work::cryptography);
       case "allocate" -> repeat(milliseconds, Work::allocate);
       case "exceptions" -> repeat(milliseconds, Work::exceptions);
       case "deep" -> repeat(milliseconds, () -> descend(2_000));

@@ -234,10 +234,27 @@ class JavaStep {
     // Where rbp is not the stub's own it may be an outer frame's, and would leave frames out.
     const std::optional<VirtualAddress> push =
         routine != nullptr ? routine->record_push : blob.record_push;
-    if (push && pc_ > *push + 1 && !(is_interrupted_ && IsAboutToReturn(next))) {
-      if (auto caller = callers_.IfPlausible(ByStubRecord(), kStub)) return caller;
+    const bool has_record = push && pc_ > *push + 1 && !(is_interrupted_ && IsAboutToReturn(next));
+    MaybeCaller caller = has_record ? callers_.IfPlausible(ByStubRecord(), kStub) : std::nullopt;
+    if (!caller) caller = SearchAboveStub(routine != nullptr && routine->saves_rbp_first);
+    if (!caller && has_record && is_interrupted_) caller = BySavedRbp();
+    return caller ? caller : WithUnknownCaller();
+  }
+
+  // A stub that has a use for rbp, as SHA-256 does, first pushes it just below its frame record.
+  MaybeCaller BySavedRbp() {
+    constexpr int kMostFrameWords = 128;
+    if (fp() - sp_ < kMostFrameWords * kWordSize) return std::nullopt;
+    for (int words = 0; words < kMostFrameWords; ++words) {
+      const VirtualAddress slot = sp_ + words * kWordSize;
+      const VirtualAddress record(Word(slot).value_or(0));
+      if (record <= slot || record - slot > kMostPushesAtCall * kWordSize) continue;
+      if (auto caller = callers_.IfConfirmed(callers_.FromRecord(record), kStub)) {
+        guessed_ = true;
+        return caller;
+      }
     }
-    return SearchAboveStub(routine != nullptr && routine->saves_rbp_first);
+    return std::nullopt;
   }
 
   // The nearest return address, and with it the frame record that rbp may point to.
@@ -257,7 +274,7 @@ class JavaStep {
       // Beyond a return address that we could not follow lie other frames.
       if (ends_record || (words == 0 && code_.cache.Contains(caller->pc))) break;
     }
-    return WithUnknownCaller();
+    return std::nullopt;
   }
 
   // A method's entry barrier keeps a word of ones between the two halves of its record.
