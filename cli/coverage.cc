@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/duration.h"
+#include "base/file_url.h"
 #include "base/status_macros.h"
 #include "base/terminal.h"
 #include "base/text.h"
@@ -136,7 +137,7 @@ std::string SummarizeCoverage(const v8::Coverage& coverage, const CoverageOption
     absl::StrAppendFormat(
         &text, "  %13s  %s  %s%s\n", FormatCount(function->whole().count),
         FitText(function->name.empty() ? "(anonymous)" : function->name, kNameColumns),
-        Printable(v8::PathOfUrl(*url)),
+        Printable(PathOfUrl(*url)),
         function->line == 0 ? "" : ":" + std::to_string(function->line));
   }
   return text;

@@ -5,10 +5,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
+#include "base/file_url.h"
 #include "base/text.h"
 #include "formats/profile_builder.h"
 #include "formats/units.h"
-#include "formats/v8/script_text.h"
 
 namespace unspool::v8 {
 namespace {

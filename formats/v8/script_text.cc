@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
 #include "base/text.h"
 
@@ -36,23 +35,6 @@ size_t FindFirstToken(std::string_view line, bool& is_in_comment) {
 }
 
 }  // namespace
-
-std::string PathOfUrl(std::string_view url) {
-  constexpr std::string_view kScheme = "file://";
-  if (!url.starts_with(kScheme)) return std::string(url);
-  url = url.substr(0, url.find_first_of("?#")).substr(kScheme.size());
-  std::string path;
-  for (size_t i = 0; i < url.size(); ++i) {
-    if (url[i] == '%' && i + 2 < url.size() && absl::ascii_isxdigit(url[i + 1]) &&
-        absl::ascii_isxdigit(url[i + 2])) {
-      path += absl::HexStringToBytes(ToAbsl(url.substr(i + 1, 2)));
-      i += 2;
-    } else {
-      path += url[i];
-    }
-  }
-  return path;
-}
 
 ScriptText::ScriptText(std::string_view utf8) {
   bool is_in_comment = false;

@@ -10,9 +10,6 @@ namespace unspool::v8 {
 
 inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
-// The path of a `file:` URL. Any other is returned as it is.
-std::string PathOfUrl(std::string_view url);
-
 // Where the lines of a script lie, in UTF-16 units.
 class ScriptText {
  public:

@@ -1,7 +1,7 @@
 #include "sampler/inspector/tidy_profile.h"
 
+#include "base/file_url.h"
 #include "formats/units.h"
-#include "formats/v8/script_text.h"
 #include "sampler/inspector/preload.h"
 
 namespace unspool::inspector {
@@ -36,7 +36,7 @@ StackId CopyAsTruncated(StackId stack, Table<StackId, StackFacts>& facts, Profil
 void TidyProfile(ProfileBuilder& builder) {
   Profile& profile = builder.profile();
   for (Function& function : profile.functions) {
-    function.file = builder.AddString(v8::PathOfUrl(profile.strings[function.file]));
+    function.file = builder.AddString(PathOfUrl(profile.strings[function.file]));
   }
   Table<StackId, StackFacts> facts;
   for (const StackNode& node : profile.stacks) {

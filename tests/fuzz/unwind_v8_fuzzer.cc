@@ -1,5 +1,6 @@
 // The input is each of V8's tables, machine code, and damage to a small, sound heap.
 
+#include "base/file_url.h"
 #include "tests/support/v8_image.h"
 #include "unwind/runtimes/v8/bytecodes.h"
 #include "unwind/runtimes/v8/compiled_code.h"
@@ -20,7 +21,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   ShapeAt(first, 0, Calls::kProveNothing, Jumps::kMayLeave);
   const std::vector<SourcePosition> calls = {{1, -1}, {2, 0}, {3, 2}};
   InferPositions({first, second, third, offset, calls}).At(offset);
-  PathOfScript("file:///" + std::string(AsText(first)));
+  PathOfUrl("file:///" + std::string(AsText(first)));
 
   HeapImage image;
   const HeapImage::Compiled function = image.Function("name");

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "base/file_url.h"
 #include "base/unicode.h"
 #include "tests/support/v8_image.h"
 #include "unwind/runtimes/v8/bytecodes.h"
@@ -109,8 +110,8 @@ TEST_F(V8Heap, StringsOfParts) {
 
 TEST(V8Text, SurrogatesAndUrls) {
   EXPECT_EQ(ToUtf8<char16_t>(u"ö\U0001d4b3!\xd800"), "ö\U0001d4b3!\ufffd");
-  EXPECT_EQ(PathOfScript("file:///a%20b/c%2.mjs?v=1"), "/a b/c%2.mjs");
-  EXPECT_EQ(PathOfScript("/a%20b?.js"), "/a%20b?.js");
+  EXPECT_EQ(PathOfUrl("file:///a%20b/c%2.mjs?v=1"), "/a b/c%2.mjs");
+  EXPECT_EQ(PathOfUrl("/a%20b?.js"), "/a%20b?.js");
 }
 
 TEST(V8Lines, EveryLineEndOfJavaScriptCounts) {

@@ -1,9 +1,8 @@
 #include "unwind/runtimes/v8/functions.h"
 
-#include <charconv>
-
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
+#include "base/file_url.h"
 #include "base/unicode.h"
 #include "unwind/x86_64_registers.h"
 
@@ -118,7 +117,7 @@ std::shared_ptr<const Script> Functions::ReadScript(Tagged script) {
   if (const auto known = scripts_.find(key); known != scripts_.end()) return known->second;
 
   auto read = std::make_shared<Script>();
-  read->file = PathOfScript(NameIn(heap_, head->At(layout.script.name)));
+  read->file = PathOfUrl(NameIn(heap_, head->At(layout.script.name)));
   if (const auto source = heap_.String(head->At(layout.script.source), kLongestSource)) {
     read->lines = LineTable(*source, head->At(kScriptLinesBefore).integer().value_or(0));
   }
@@ -132,25 +131,6 @@ std::shared_ptr<const Script> Functions::ReadScript(Tagged script) {
 
 void Functions::Tidy() {
   absl::erase_if(scripts_, [](const auto& entry) { return entry.second.use_count() == 1; });
-}
-
-std::string PathOfScript(std::string_view name) {
-  if (!name.starts_with("file:///")) return std::string(name);
-  name = name.substr(0, name.find_first_of("?#"));
-  std::string path;
-  for (size_t i = std::string_view("file://").size(); i < name.size(); ++i) {
-    auto byte = static_cast<uint8_t>(name[i]);
-    if (name[i] == '%' && i + 2 < name.size()) {
-      const char* digits = &name[i + 1];
-      uint8_t escaped = 0;
-      if (std::from_chars(digits, digits + 2, escaped, 16).ptr == digits + 2) {
-        byte = escaped;
-        i += 2;
-      }
-    }
-    path.push_back(static_cast<char>(byte));
-  }
-  return path;
 }
 
 }  // namespace unspool::v8

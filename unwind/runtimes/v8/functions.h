@@ -81,7 +81,4 @@ class Functions {
   absl::flat_hash_map<std::pair<VirtualAddress, uint64_t>, std::shared_ptr<const Script>> scripts_;
 };
 
-// The path in a `file:` URL, as ES modules are named. Any other name is returned as it is.
-std::string PathOfScript(std::string_view name);
-
 }  // namespace unspool::v8
