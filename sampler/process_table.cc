@@ -112,6 +112,7 @@ void ProcessTable::Reload(KnownProcess& process, const Event& event) {
   if (has_moved) {
     WithdrawPython(process);
     process.runtimes.clear();
+    process.program = {};
   }
   for (const Mapping& mapping : mappings) Map(process, mapping, owner);
 }
@@ -120,7 +121,10 @@ void ProcessTable::Map(KnownProcess& process, const Mapping& mapping, const Mapp
   process.jit_names.NoteMapping(owner.tid, mapping);
   const CodeRegion region = binaries_.Resolve(mapping, owner);
   process.code.Map(region);
-  if (!process.program.valid()) process.program = region.binary;
+  if (!process.program.valid() && region.binary.valid()) {
+    process.program = region.binary;
+    process.labelled_runtimes.reset();  // A sample inside exec has labelled it blindly.
+  }
   if (region.binary.valid() && binaries_[region.binary].runtime != nullptr) {
     AttachRuntime(process, *binaries_[region.binary].runtime,
                   region.range.start - region.elf_start.value());

@@ -183,6 +183,19 @@ def test_a_full_disk_is_reported_and_survived(folder):
 
 
 @needs_root
+def test_a_sample_inside_exec_does_not_decide_the_technology(folder):
+    shell(f"go build -o orders {TESTS}/programs/orders.go", folder)
+    in_own_namespaces(folder, f"""
+        {public_unspool()} agent --store store -F 10000 2>log &
+        agent=$!
+        until grep -q sampling log; do kill -0 $agent; sleep 0.1; done
+        for run in 1 2 3 4 5; do ./orders; done
+        kill $agent; wait $agent""")
+    hot = ["--focus", "^main.hot$"]
+    assert cpu(folder, *hot, "--label", "technology=Go") == cpu(folder, *hot) > 0.1
+
+
+@needs_root
 def test_the_units_capabilities_cover_a_namespace_of_mixed_processes(folder):
     unit = (TESTS.parent / "cli" / "install" / "unspool-agent.service").read_text()
     wanted = re.search("^AmbientCapabilities=(.*)", unit, re.M)[1]
