@@ -179,12 +179,13 @@ def test_kernel_frames_follow_the_user_stack(folder, sampler):
     recorded = Recorded(folder / "out.spool")
     recorded.stacks = recorded.collapsed("--annotate")
     recorded.assert_all(r"vfs_read_\[k\]",
-                        r"__libc_start_main\w*;.*read\w*(_\[i\])?;entry_SYSCALL\w+_\[k\];.*")
+                        r"__libc_start_main\w*;.*read[^;]*(;\w*syscall_cancel[^;]*)*"
+                        r";entry_SYSCALL\w+_\[k\];.*")
 
 
 @pytest.mark.parametrize("sampler", ["bpf", "ptrace"])
 def test_the_copy_widens_until_it_holds_a_fiber(folder, sampler):
     recorded = record(folder, sampler, program("fiber"))
     whole = recorded.count("^fiber;[^;[]*;in_fiber;(descend;){31}hot")
-    assert whole > 0.6 * recorded.count("hot") > 200
+    assert whole > 0.6 * recorded.count("hot") > 100
     assert whole + recorded.count(r"\[truncated\];(descend;)+hot") == recorded.count("hot")

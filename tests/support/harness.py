@@ -7,6 +7,7 @@ from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
 UNSPOOL = os.environ.get("UNSPOOL", str(TESTS.parent / "build" / "unspool"))
+os.unsetenv("COLUMNS")  # Readline exports it unseen, and tables would be cut to fit.
 
 
 def unspool(*arguments, status=0, **options):
