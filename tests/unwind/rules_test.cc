@@ -129,10 +129,12 @@ TEST_P(RealBinary, CodeAnalysisAgreesWithTheCompiler) {
   const std::vector<Fde> fdes = ListFdes(*elf);
   Score interrupted;
   Score returned_to;
-  for (size_t i = 0; i < fdes.size(); i += fdes.size() / 300) {
+  for (size_t i = 0; i < fdes.size(); i += fdes.size() / 1000) {
     // A function's cold part is laid out among others' and mostly ends by aborting.
     if (interpreter.RowAt(fdes[i], fdes[i].range.start).value().cfa_offset != kWordSize) continue;
-    for (ElfAddress pc = fdes[i].range.start; pc < fdes[i].range.end;) {
+    // One wrong path misleads a whole function, so a long one must not outweigh the rest.
+    const ElfAddress end = std::min(fdes[i].range.end, fdes[i].range.start + 512);
+    for (ElfAddress pc = fdes[i].range.start; pc < end;) {
       const std::optional<Instruction> instruction = DecodeInstruction(*elf, pc);
       const std::optional<CfiRow> truth = interpreter.RowAt(fdes[i], pc);
       if (!instruction || !truth || !truth->cfa_expression.empty()) break;
