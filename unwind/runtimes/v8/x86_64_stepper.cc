@@ -193,15 +193,14 @@ FrameShape Stepper::NameGenerated(Frame& frame) {
     NameOptimized(frame, found);
   } else if (found.code != nullptr && found.code->tier == kBaseline) {
     NameBaseline(frame, *found.code, closure, is_framed);
-  } else if (found.code != nullptr && found.code->tier == kRegExp) {
-    AddPlaceholder(frame, kRegExpName);
   } else if (found.code != nullptr && is_framed &&
              NameInterpreted(
                  frame, IsDispatch(found.code->instructions, cursor.pc() - found.code->start))) {
     // With --interpreted-frames-native-stack, each function has a copy of the interpreter's entry.
   } else if (is_wasm) {
     AddPlaceholder(frame, kWasmName);
-  } else if (is_framed && has_marker(layout.marker.regexp)) {
+  } else if ((found.code != nullptr && found.code->tier == kRegExp) ||
+             (is_framed && has_marker(layout.marker.regexp))) {
     AddPlaceholder(frame, kRegExpName);
   } else if (is_framed && !is_typed && found.code == nullptr) {
     AddPlaceholder(frame, kUnknownName);
