@@ -54,12 +54,13 @@ static void shop() {
     print_footer();
     const long start = now();
     fetch_stock(order);
-    const long fetched = now();
+    fetching += now() - start;
+    // Reading the CPU clock can end the thread's turn, so it stays outside what is timed.
     rendering_cpu -= now(CLOCK_THREAD_CPUTIME_ID);
+    rendering -= now();
     render_invoice();
+    rendering += now();
     rendering_cpu += now(CLOCK_THREAD_CPUTIME_ID);
-    rendering += now() - fetched;
-    fetching += fetched - start;
   }
   printf("fetch_stock %ld\nrender_invoice %ld\nrendering_cpu %ld\n", fetching, rendering,
          rendering_cpu);
