@@ -31,6 +31,7 @@ TIERS = {
     "C1": ["-XX:TieredStopAtLevel=1"],
     "default": [],
 }
+ALTERNATING = ["-XX:CompileCommand=exclude,Work::calls", "-XX:CompileCommand=exclude,Work::third"]
 
 
 @functools.cache
@@ -121,15 +122,20 @@ def kinds_of(recorded, pattern):
 @pytest.mark.parametrize("flags", [
     *TIERS.values(),
     ["-XX:+PreserveFramePointer"],
-    ["-XX:CompileCommand=exclude,Work::calls", "-XX:CompileCommand=exclude,Work::third"],
-], ids=[*TIERS, "frame pointers", "alternating"])
+    ALTERNATING,
+    ["-XX:CompileCommand=exclude,Work::litter", "-XX:+UseZGC", "-Xmx512m"],
+    [*ALTERNATING, "-XX:+UseShenandoahGC"],
+], ids=[*TIERS, "frame pointers", "alternating", "Z", "Shenandoah"])
 def test_no_frame_is_lost_or_added_between_short_methods(folder, flags):
-    recorded = record(folder, "perf", "-F", 10_000, *work("calls", "-XX:-Inline", *flags))
+    command = work("calls", "-XX:-Inline", *flags, milliseconds=600)
+    recorded = record(folder, "perf", "-F", 10_000, *command)
     true = ["Work.calls", "first", "Work.second", "Work.third", "Work.fourth"]
     depths = Counter()
     for stack, count in recorded.stacks.items():
-        found = re.findall(r"Work\.(?:calls|second|third|fourth)\b|(?<=\$[ABC]\.)first", stack)
+        tidy = re.sub(r"Work\.calls(;Work\.litter)+", "Work.calls", stack)
+        found = re.findall(r"Work\.(?:calls|second|third|fourth|litter)|(?<=\$[ABC]\.)first", tidy)
         if found and "[truncated]" not in stack:
+            assert tidy == stack or found == ["Work.calls"], stack
             assert found == true[:len(found)] and re.search(rf"{REPEAT};Work\.calls", stack), stack
             depths[len(found)] += count
     assert min(depths[depth] for depth in range(1, 6)) > 10, depths

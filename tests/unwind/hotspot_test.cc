@@ -56,6 +56,35 @@ TEST(HotSpotCode, CountsWhatIsPushedOnAFrame) {
   EXPECT_EQ(CountPushedBytes(AsBytes("\x48\x83\xc4\x20\x5d\xc3"), 48), 0);  // An epilogue.
 }
 
+TEST(HotSpotCode, FollowsTheReturnAddressThroughAnAdapter) {
+  using enum Handover::Stage;
+  const auto at_each = [](std::initializer_list<std::string_view> instructions) {
+    std::string code;
+    for (const std::string_view instruction : instructions) code += instruction;
+    std::vector<Handover::Stage> found;
+    size_t offset = 0;
+    for (const std::string_view instruction : instructions) {
+      found.push_back(FindHandover(AsBytes(code).subspan(offset)).stage);
+      offset += instruction.size();
+    }
+    return found;
+  };
+  constexpr std::string_view kPopRax = "\x58", kPushRax = "\x50", kStoreRax = "\x48\x89\x04\x24",
+                             kLowerRsp = "\x48\x83\xec\x50", kJump = "\xff\xe1",
+                             kLoadArgument = "\x48\x8b\x44\x24\x58";
+  // JDK 17, with `mov r13, rsp`; JDK 21, with `lea r13, [rsp + 8]`; and `mov rsp, r13`.
+  EXPECT_THAT(at_each({kPopRax, "\x4c\x8b\xec", kLowerRsp, kStoreRax, kLoadArgument, kJump}),
+              ElementsAre(kUntouched, kPopped, kInTransit, kInTransit, kPushedBack, kPushedBack));
+  EXPECT_THAT(at_each({"\x4c\x8d\x6c\x24\x08", kPopRax, kLowerRsp, kPushRax, kJump}),
+              ElementsAre(kUntouched, kUntouched, kInTransit, kInTransit, kPushedBack));
+  EXPECT_THAT(at_each({"\x49\x8b\xe5", kPopRax}), ElementsAre(kUnknown, kUntouched));
+  // `je` over a slow path, and `jg` back into a loop.
+  EXPECT_EQ(FindHandover(AsBytes("\x74\x01\x50\x58")).stage, kUntouched);
+  EXPECT_EQ(FindHandover(AsBytes("\x7f\xf7\x50")).stage, kInTransit);
+  // A barrier restores what it saved: add rsp, 0x20; popf.
+  EXPECT_EQ(FindHandover(AsBytes("\x48\x83\xc4\x20\x9d\x58")).pushed_bytes, 40);
+}
+
 class HotSpotWalk : public testing::Test {
  protected:
   static constexpr uint64_t kCall = 4352 + 16;

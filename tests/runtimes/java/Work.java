@@ -43,9 +43,12 @@ public class Work {
 
   static long fourth(long state) { return state * 31; }
 
+  // Leaves return addresses in the slots that the next frames will not write.
+  static long litter(int depth) { return depth == 0 ? sink : litter(depth - 1) + 1; }
+
   static long calls() {
     long state = sink;
-    for (int i = 0; i < 30_000; i++) state = SHAPES[i % 3].first(state);
+    for (int i = 0; i < 30_000; i++) state = SHAPES[i % 3].first(state + litter(i % 16));
     return state;
   }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "unwind/runtimes/hotspot/x86_64_code.h"
 #include "unwind/x86_64_registers.h"
 
 namespace unspool::hotspot {
@@ -103,12 +102,15 @@ Blob::Site& Blob::SiteAt(const Vm& vm, VirtualAddress pc, bool is_return_address
     if (site.has_own_scope || is_near) site.scope_offset = desc->scope_offset;
   }
   constexpr size_t kBytesBefore = 8;
-  std::array<uint8_t, 512> bytes;
-  ByteReader reader({bytes.data(), vm.memory.ReadSome(pc - kBytesBefore, bytes)});
+  constexpr size_t kBytesOfMethod = 512;
+  std::array<uint8_t, 2048> bytes;
+  const auto wanted = std::span(bytes).first(is_method() ? kBytesOfMethod : bytes.size());
+  ByteReader reader(wanted.first(vm.memory.ReadSome(pc - kBytesBefore, wanted)));
   site.follows_call = EndsWithCall(reader.Take(kBytesBefore));
   const ByteSpan rest = reader.Take(std::min<uint64_t>(reader.remaining(), code.end - pc));
   std::copy_n(rest.begin(), std::min(rest.size(), site.next_bytes.size()), site.next_bytes.begin());
   if (kind == Kind::kJavaMethod) site.pushed_bytes = CountPushedBytes(rest, frame_size);
+  if (kind == Kind::kAdapters || kind == Kind::kInterpreter) site.handover = FindHandover(rest);
   return site;
 }
 

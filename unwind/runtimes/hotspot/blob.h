@@ -7,6 +7,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/container/node_hash_map.h"
 #include "unwind/runtimes/hotspot/sighting.h"
+#include "unwind/runtimes/hotspot/x86_64_code.h"
 #include "unwind/unwound_frame.h"
 
 namespace unspool::hotspot {
@@ -27,6 +28,7 @@ struct Blob {
   struct Site {
     std::array<uint8_t, 8> next_bytes{};
     uint32_t pushed_bytes = 0;  // On top of the blob's frame.
+    Handover handover;
     bool follows_call = false;
     bool has_own_scope = false;  // A PcDesc has just this address, as with each call of Java code.
     uint32_t scope_offset = 0;

@@ -25,6 +25,26 @@ std::optional<size_t> FindPushBeforeMove(ByteSpan code, const std::string& pushe
   return offset + pushes.size() - 1;
 }
 
+int64_t RiseOfRsp(const Instruction& instruction) {
+  using enum Instruction::Move;
+  if (instruction.move == kPush) return -int64_t{kWordSize};
+  if (instruction.move == kPop) return kWordSize;
+  const bool adds_to_rsp = instruction.move == kSet && instruction.subject == Register::kRsp &&
+                           instruction.base == Register::kRsp;
+  return adds_to_rsp ? instruction.offset : 0;
+}
+
+// The distance to what runs next, on the way that leaves loops and skips slow paths.
+std::optional<size_t> StepForward(const Instruction& instruction) {
+  using enum Instruction::Flow;
+  const auto target = static_cast<int64_t>(instruction.target.value_or(ElfAddress()).value());
+  if (instruction.flow != kCall && target > 0) return target;
+  if (instruction.flow == kJump || instruction.flow == kReturn || instruction.flow == kTrap) {
+    return std::nullopt;
+  }
+  return instruction.next.value();
+}
+
 }  // namespace
 
 std::optional<VirtualAddress> FindRecordPush(const Vm& vm, VirtualAddress entry) {
@@ -46,14 +66,40 @@ uint32_t CountPushedBytes(ByteSpan code, uint32_t frame_size) {
       rise -= int64_t{frame_size} - kFrameRecordSize;
       break;
     }
-    if (next->move == kPush) rise -= kWordSize;
-    if (next->move == kPop) rise += kWordSize;
-    if (next->move == kSet && next->subject == Register::kRsp && next->base == Register::kRsp) {
-      rise += next->offset;
-    }
+    rise += RiseOfRsp(*next);
     code = code.subspan(next->next.value());
   }
   return static_cast<uint32_t>(std::max<int64_t>(rise, 0));
+}
+
+Handover FindHandover(ByteSpan code) {
+  using enum Handover::Stage;
+  using enum Instruction::Move;
+  using enum Register;
+  constexpr std::string_view kJumpToInterpreter = "\xff\xe1";  // Through rcx.
+  int64_t rise = 0;
+  bool is_r13_set = true;
+  while (const std::optional<Instruction> next = DecodeInstruction(code)) {
+    if (AsText(code).starts_with(kJumpToInterpreter)) return {kPushedBack};
+    const Handover untouched{kUntouched, static_cast<int32_t>(rise)};
+    if (next->move == kSet && next->subject == kRsp && next->base != kRsp) break;
+    if (next->move == kSet && next->subject == kR13 && next->base == kRsp) {
+      if (next->offset != 0) return untouched;
+      is_r13_set = false;
+    }
+    if (next->subject == kRax) {
+      const bool is_at_top = next->base == kRsp && next->offset == 0;
+      if (next->move == kPop || (next->move == kLoad && is_at_top)) return untouched;
+      if (next->move == kPush || (next->move == kStore && is_at_top)) {
+        return {is_r13_set ? kInTransit : kPopped};
+      }
+    }
+    rise += RiseOfRsp(*next);
+    const std::optional<size_t> step = StepForward(*next);
+    if (!step || *step > code.size()) break;
+    code = code.subspan(*step);
+  }
+  return {};
 }
 
 bool EndsWithCall(ByteSpan code) {

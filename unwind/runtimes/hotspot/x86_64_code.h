@@ -18,6 +18,23 @@ std::optional<size_t> FindInterpreterRecordPush(ByteSpan code);
 // off before it jumps. A type check pushes arguments, and a collector's barrier saves registers.
 uint32_t CountPushedBytes(ByteSpan code, uint32_t frame_size);
 
+// Where an adapter, or the interpreter's entry to a method, holds the way back to its caller. They
+// move arguments over stale slots, so a word that looks like a return address proves nothing.
+struct Handover {
+  enum class Stage : uint8_t {
+    kUnknown,
+    kUntouched,   // The return address is where the call put it.
+    kPopped,      // It is in rax, and rsp is the caller's.
+    kInTransit,   // It is in rax, and r13 is the caller's rsp.
+    kPushedBack,  // It is on top of the stack again, and r13 is the caller's rsp.
+  };
+
+  Stage stage = Stage::kUnknown;
+  int32_t pushed_bytes = 0;  // On top of an untouched one, as by a collector's barrier.
+};
+// Going by what the code does next.
+Handover FindHandover(ByteSpan code);
+
 bool EndsWithCall(ByteSpan code);
 // `ret`, perhaps after setting a result or dropping a word.
 bool IsAboutToReturn(ByteSpan code);

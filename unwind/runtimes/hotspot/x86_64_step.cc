@@ -37,6 +37,7 @@ class JavaStep {
 
  private:
   using enum Callers::Callee;
+  using enum Handover::Stage;
   using enum Register;
 
   MaybeCaller Leave() {
@@ -47,7 +48,7 @@ class JavaStep {
       return std::nullopt;
     }
     if (blob->is_method()) return LeaveCompiled(*blob);
-    if (blob->kind == Blob::Kind::kInterpreter) return LeaveInterpreter();
+    if (blob->kind == Blob::Kind::kInterpreter) return LeaveInterpreter(*blob);
     if (!is_interrupted_ && pc_ == code_.cache.ReturnBarrier(vm_)) {
       Add(names_.OfStub("[frames on the heap]"));
       return FindCarrier();
@@ -56,7 +57,7 @@ class JavaStep {
     Add(names_.OfStub(routine != nullptr ? routine->name : blob->name));
     if (routine != nullptr && routine->thaws_frames()) return FindCarrier();
     kept_registers_ = RegisterBit(kR13);  // The interpreter's, and checked wherever it is used.
-    return blob->kind == Blob::Kind::kAdapters ? LeaveAdapter() : LeaveStub(*blob, routine);
+    return blob->kind == Blob::Kind::kAdapters ? LeaveAdapter(*blob) : LeaveStub(*blob, routine);
   }
 
   // The JVM's way into Java, which saves the registers that C++ expects back.
@@ -99,7 +100,7 @@ class JavaStep {
       }
     }
     for (const RuntimeFrameId frame : names_.OfSite(vm_, blob, site)) Add(frame);
-    if (blob.frame_size == 0) return LeaveAdapter();  // It links a method handle's call.
+    if (blob.frame_size == 0) return LeaveAdapter(blob);  // It links a method handle's call.
 
     const VirtualAddress record = sp_ + site.pushed_bytes + blob.frame_size - kFrameRecordSize;
     const MaybeCaller caller =
@@ -135,11 +136,11 @@ class JavaStep {
                                 callee);
   }
 
-  MaybeCaller LeaveInterpreter() {
+  MaybeCaller LeaveInterpreter(Blob& blob) {
     const Routine* codelet = code_.routines.FindCodelet(vm_, pc_);
     if (codelet != nullptr && codelet->is_method_entry &&
         (!codelet->record_push || pc_ <= *codelet->record_push + 1)) {
-      return LeaveMethodEntry(*codelet);
+      return LeaveMethodEntry(blob, *codelet);
     }
     const bool is_entering = codelet != nullptr && codelet->is_method_entry && is_interrupted_ &&
                              pc_ - *codelet->record_push < kLongestFrameSetUp &&
@@ -181,16 +182,19 @@ class JavaStep {
 
   // There is no frame yet. The return address waits in rax while the locals are cleared, and an
   // intrinsic's entry never makes one, but may align the stack.
-  MaybeCaller LeaveMethodEntry(const Routine& codelet) {
+  MaybeCaller LeaveMethodEntry(Blob& blob, const Routine& codelet) {
+    const std::optional<uint64_t> sender_sp = cursor_.Get(kR13);
     if (codelet.record_push) {
       AddInterpreted(cursor_.Get(kRbx));
-    } else {
-      Add(names_.OfStub(kInterpreterName));
+      std::optional<uint64_t> return_address = Word(sp_);
+      if (pc_ > *codelet.record_push) {
+        return_address = Word(sp_ + kWordSize);
+      } else if (pc_ < *codelet.record_push && HandoverIn(blob).stage == kInTransit) {
+        return_address = Live(kRax);
+      }
+      return FirstConfirmed({callers_.FromValues(return_address, sender_sp)});
     }
-    const std::optional<uint64_t> sender_sp = cursor_.Get(kR13);
-    if (codelet.record_push && pc_ > *codelet.record_push) {
-      return FirstConfirmed({callers_.FromValues(Word(sp_ + kWordSize), sender_sp)});
-    }
+    Add(names_.OfStub(kInterpreterName));
     return FirstConfirmed({callers_.FromValues(Word(sp_), sender_sp),
                            callers_.FromValues(Live(kRax), sender_sp),
                            callers_.FromValues(Live(kRdi), sender_sp),
@@ -211,17 +215,31 @@ class JavaStep {
   }
 
   // These rearrange arguments and jump on. Meanwhile r13 keeps the stack pointer, from before or
-  // after the return address was popped into rax.
-  MaybeCaller LeaveAdapter() {
+  // after the return address was popped.
+  MaybeCaller LeaveAdapter(Blob& blob) {
     const std::optional<uint64_t> kept_sp = cursor_.Get(kR13);
     const MaybeCaller by_kept_slot = callers_.FromReturnSlot(VirtualAddress(kept_sp.value_or(0)));
     if (!is_interrupted_) return FirstConfirmed({by_kept_slot});
-    const MaybeCaller moved = callers_.FromValues(Word(sp_), kept_sp);
-    return FirstConfirmed({Word(sp_) == Live(kRax) ? moved : std::nullopt,
-                           callers_.FromReturnSlot(sp_), moved, by_kept_slot,
-                           callers_.FromValues(Live(kRax), sp_.value()),
-                           callers_.FromValues(Live(kRax), kept_sp)});
+    const Handover handover = HandoverIn(blob);
+    const MaybeCaller untouched = callers_.FromReturnSlot(sp_ + handover.pushed_bytes);
+    const MaybeCaller in_transit = callers_.FromValues(Live(kRax), kept_sp);
+    const MaybeCaller pushed_back = callers_.FromValues(Word(sp_), kept_sp);
+    switch (handover.stage) {
+      case kUntouched:
+        return FirstConfirmed({untouched});
+      case kPopped:
+        return FirstConfirmed({callers_.FromValues(Live(kRax), sp_.value())});
+      case kInTransit:
+        return FirstConfirmed({in_transit});
+      case kPushedBack:
+        return FirstConfirmed({pushed_back});
+      case kUnknown:
+        break;
+    }
+    return FirstConfirmed({untouched, pushed_back, by_kept_slot, in_transit});
   }
+
+  Handover HandoverIn(Blob& blob) const { return blob.SiteAt(vm_, pc_, !is_interrupted_).handover; }
 
   MaybeCaller LeaveStub(Blob& blob, const Routine* routine) {
     const std::array<uint8_t, 8> next = blob.SiteAt(vm_, pc_, !is_interrupted_).next_bytes;
@@ -318,7 +336,7 @@ class JavaStep {
   }
 
   static constexpr std::string_view kInterpreterName = "Interpreter";
-  static constexpr uint64_t kLongestFrameSetUp = 256;
+  static constexpr uint64_t kLongestFrameSetUp = 768;  // Bytes, with a collector's load barrier.
   static constexpr uint64_t kMostWrapperSpill = 256;
   static constexpr int kMostPushesAtCall = 8;
   static constexpr int kMostStubPushes = 32;
