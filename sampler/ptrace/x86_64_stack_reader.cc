@@ -18,7 +18,8 @@ namespace {
 VirtualRange BoundLiveStack(const StackReader::Thread& thread, VirtualAddress sp, uint64_t go_top,
                             SampleEvent& sample) {
   const Mapping* mapping = thread.mappings.Find(sp);
-  if (mapping == nullptr) return {};
+  // A goroutine's stack can be newer than our copy of the mappings.
+  if (mapping == nullptr) return {sp, VirtualAddress(go_top)};
   const VirtualAddress start = std::max(sp - RED_ZONE_BYTES, mapping->range.start);
   if (go_top != 0) return {start, VirtualAddress(go_top)};
   if (mapping->path == "[stack]") return {start, mapping->range.end};
