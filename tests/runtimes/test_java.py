@@ -187,7 +187,9 @@ def test_exceptions(folder):
 
 @pytest.mark.parametrize("sampler", ["bpf", "ptrace"])
 def test_a_deep_stack_has_every_frame(folder, sampler):
-    recorded = record(folder, sampler, "-F", 500, *work("deep"))
+    """Inlined, `hot` would also be given the time of its neighbours at any depth."""
+    flags = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Work::hot"]
+    recorded = record(folder, sampler, "-F", 500, *work("deep", *flags, milliseconds=600))
     recorded.assert_all(r"Work\.hot", rf"{REPEAT}(;Work\.descend){{2001}};Work\.hot")
 
 
