@@ -10,6 +10,13 @@ from support.recording import (each_sampler, identity_for, program, public_unspo
                                running)
 
 
+@pytest.fixture(autouse=True)
+def suppressions(folder, monkeypatch):
+    """Abseil is not instrumented, so the guard of its static table of messages goes unseen."""
+    (folder / "suppressions").write_text("race:absl::*::base_internal::StrError\n")
+    monkeypatch.setenv("TSAN_OPTIONS", f"suppressions={folder}/suppressions")
+
+
 @each_sampler
 @pytest.mark.parametrize("mode", [[], ["--wall"], ["--heap"]])
 def test_recording(folder, sampler, mode):
