@@ -72,12 +72,20 @@ TEST(HotSpotCode, FollowsTheReturnAddressThroughAnAdapter) {
   constexpr std::string_view kPopRax = "\x58", kPushRax = "\x50", kStoreRax = "\x48\x89\x04\x24",
                              kLowerRsp = "\x48\x83\xec\x50", kJump = "\xff\xe1",
                              kLoadArgument = "\x48\x8b\x44\x24\x58";
-  // JDK 17, with `mov r13, rsp`; JDK 21, with `lea r13, [rsp + 8]`; and `mov rsp, r13`.
+  // JDK 17, with `mov r13, rsp`, and JDK 21, with `lea r13, [rsp + 8]`.
   EXPECT_THAT(at_each({kPopRax, "\x4c\x8b\xec", kLowerRsp, kStoreRax, kLoadArgument, kJump}),
               ElementsAre(kUntouched, kPopped, kInTransit, kInTransit, kPushedBack, kPushedBack));
   EXPECT_THAT(at_each({"\x4c\x8d\x6c\x24\x08", kPopRax, kLowerRsp, kPushRax, kJump}),
               ElementsAre(kUntouched, kUntouched, kInTransit, kInTransit, kPushedBack));
-  EXPECT_THAT(at_each({"\x49\x8b\xe5", kPopRax}), ElementsAre(kUnknown, kUntouched));
+  // Around the call that patches the caller, and on the interpreter's way to a stack overflow.
+  constexpr std::string_view kAlignRsp = "\x48\x83\xe4\xf0", kRestoreRsp = "\x49\x8b\xe5";
+  EXPECT_THAT(at_each({kAlignRsp, kLowerRsp, kRestoreRsp, kPopRax}),
+              ElementsAre(kRealigned, kRealigned, kRealigned, kUntouched));
+  EXPECT_THAT(at_each({kPopRax, kRestoreRsp, kPushRax}),
+              ElementsAre(kUntouched, kInTransit, kInTransit));
+  // More arguments than there are bytes for, and `jmp r11` into compiled code.
+  EXPECT_EQ(FindHandover(AsBytes(kLoadArgument)).stage, kOutOfSight);
+  EXPECT_EQ(FindHandover(AsBytes("\x41\xff\xe3")).stage, kUnknown);
   // `je` over a slow path, and `jg` back into a loop.
   EXPECT_EQ(FindHandover(AsBytes("\x74\x01\x50\x58")).stage, kUntouched);
   EXPECT_EQ(FindHandover(AsBytes("\x7f\xf7\x50")).stage, kInTransit);

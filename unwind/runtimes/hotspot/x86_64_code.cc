@@ -79,10 +79,14 @@ Handover FindHandover(ByteSpan code) {
   constexpr std::string_view kJumpToInterpreter = "\xff\xe1";  // Through rcx.
   int64_t rise = 0;
   bool is_r13_set = true;
+  bool is_rsp_in_r13 = false;
   while (const std::optional<Instruction> next = DecodeInstruction(code)) {
     if (AsText(code).starts_with(kJumpToInterpreter)) return {kPushedBack};
-    const Handover untouched{kUntouched, static_cast<int32_t>(rise)};
-    if (next->move == kSet && next->subject == kRsp && next->base != kRsp) break;
+    const Handover untouched{is_rsp_in_r13 ? kRealigned : kUntouched, static_cast<int32_t>(rise)};
+    if (next->move == kSet && next->subject == kRsp && next->base != kRsp) {
+      if (next->base != kR13) return {kUnknown};
+      is_rsp_in_r13 = true;
+    }
     if (next->move == kSet && next->subject == kR13 && next->base == kRsp) {
       if (next->offset != 0) return untouched;
       is_r13_set = false;
@@ -96,10 +100,10 @@ Handover FindHandover(ByteSpan code) {
     }
     rise += RiseOfRsp(*next);
     const std::optional<size_t> step = StepForward(*next);
-    if (!step || *step > code.size()) break;
+    if (!step || *step > code.size()) return {kUnknown};
     code = code.subspan(*step);
   }
-  return {};
+  return {kOutOfSight};
 }
 
 bool EndsWithCall(ByteSpan code) {

@@ -22,8 +22,10 @@ uint32_t CountPushedBytes(ByteSpan code, uint32_t frame_size);
 // move arguments over stale slots, so a word that looks like a return address proves nothing.
 struct Handover {
   enum class Stage : uint8_t {
-    kUnknown,
+    kUnknown,     // The code jumps away without moving the return address again.
+    kOutOfSight,  // The bytes end before they show anything.
     kUntouched,   // The return address is where the call put it.
+    kRealigned,   // It is there too, and r13 points to it while rsp is aligned for the VM.
     kPopped,      // It is in rax, and rsp is the caller's.
     kInTransit,   // It is in rax, and r13 is the caller's rsp.
     kPushedBack,  // It is on top of the stack again, and r13 is the caller's rsp.

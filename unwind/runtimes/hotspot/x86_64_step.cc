@@ -219,7 +219,6 @@ class JavaStep {
   MaybeCaller LeaveAdapter(Blob& blob) {
     const std::optional<uint64_t> kept_sp = cursor_.Get(kR13);
     const MaybeCaller by_kept_slot = callers_.FromReturnSlot(VirtualAddress(kept_sp.value_or(0)));
-    if (!is_interrupted_) return FirstConfirmed({by_kept_slot});
     const Handover handover = HandoverIn(blob);
     const MaybeCaller untouched = callers_.FromReturnSlot(sp_ + handover.pushed_bytes);
     const MaybeCaller in_transit = callers_.FromValues(Live(kRax), kept_sp);
@@ -227,6 +226,8 @@ class JavaStep {
     switch (handover.stage) {
       case kUntouched:
         return FirstConfirmed({untouched});
+      case kRealigned:
+        return FirstConfirmed({by_kept_slot});
       case kPopped:
         return FirstConfirmed({callers_.FromValues(Live(kRax), sp_.value())});
       case kInTransit:
@@ -234,9 +235,12 @@ class JavaStep {
       case kPushedBack:
         return FirstConfirmed({pushed_back});
       case kUnknown:
+        if (!is_interrupted_) break;
+        return FirstConfirmed({untouched, pushed_back, by_kept_slot, in_transit});
+      case kOutOfSight:
         break;
     }
-    return FirstConfirmed({untouched, pushed_back, by_kept_slot, in_transit});
+    return std::nullopt;
   }
 
   Handover HandoverIn(Blob& blob) const { return blob.SiteAt(vm_, pc_, !is_interrupted_).handover; }
