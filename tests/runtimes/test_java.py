@@ -259,12 +259,12 @@ def test_closed_memory_falls_back_on_the_perf_map(folder):
     assert recorded.count(r"long Work\.hot\(long\)") > 20
 
 
-def shares_of_methods(stacks):
-    """Each method's share of the samples in which javac was compiling, and their number."""
+def shares_of_methods(stacks, phase):
+    """Each method's share of the samples in one phase of javac, and their number."""
     totals = Counter()
     samples = 0
     for stack, count in stacks.items():
-        if "JavaCompiler.compile;" in stack:
+        if f"JavaCompiler.{phase};" in stack:
             samples += count
             names = re.findall(r"com\.sun\.tools\.[\w.$]+", stack)
             totals.update({name: count for name in names if "Lambda" not in name})
@@ -272,8 +272,10 @@ def shares_of_methods(stacks):
 
 
 def test_javac_is_whole_and_agrees_with_jfr(folder):
-    """Both watch one run. JFR takes no sample while the JVM itself works for a thread."""
-    shell(f"{sys.executable} {TESTS}/benchmarks/workloads/java_sources.py 25", folder)
+    """Both watch one run. JFR takes no sample while the JVM itself works for a thread. Before 25
+    it also drops most samples, and more in some of javac's phases than in others."""
+    phase, bias = ("compile", 0) if version() >= 25 else ("attribute", 0.05)
+    shell(f"{sys.executable} {TESTS}/benchmarks/workloads/java_sources.py 40", folder)
     flags = ["-XX:StartFlightRecording:filename=own.jfr,settings=none,"
              "+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=2ms",
              "-XX:FlightRecorderOptions:stackdepth=1024",
@@ -285,11 +287,11 @@ def test_javac_is_whole_and_agrees_with_jfr(folder):
 
     in_java = {stack: count for stack, count in recorded.stacks.items()
                if re.search(r";[a-z]+\.[\w.$<>]+$", stack)}
-    ours, our_samples = shares_of_methods(in_java)
+    ours, our_samples = shares_of_methods(in_java, phase)
     jfr = unspool("convert", folder / "own.jfr", "--format", "collapsed", "-o", "-").stdout
-    theirs, their_samples = shares_of_methods(parse_collapsed(jfr))
+    theirs, their_samples = shares_of_methods(parse_collapsed(jfr), phase)
     noise = math.sqrt(0.25 / our_samples + 0.25 / their_samples)
     assert noise < 0.05
     for one, other in [(ours, theirs), (theirs, ours)]:
         for name in sorted(one, key=one.get, reverse=True)[:60]:
-            assert one[name] == pytest.approx(other.get(name, 0), abs=5 * noise), name
+            assert one[name] == pytest.approx(other.get(name, 0), abs=5 * noise + bias), name
