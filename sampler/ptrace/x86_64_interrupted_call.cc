@@ -34,13 +34,20 @@ bool IsEndlessDevice(pid_t tid, uint64_t fd) {
 // The size asked for, or 0 if no fill was cut short.
 uint64_t ShortenedFillBytes(pid_t tid, const user_regs_struct& registers) {
   if (registers.cs != k64BitCodeSegment) return 0;
-  const uint64_t filled = registers.rax;  // An error is a huge number here.
-  if (registers.orig_rax == SYS_getrandom && filled < registers.rsi) return registers.rsi;
-  const bool is_short_read = registers.orig_rax == SYS_read && filled > 0 && filled < registers.rdx;
+  if (registers.orig_rax == SYS_getrandom && ReturnsShortCount(registers, registers.rsi)) {
+    return registers.rsi;
+  }
+  const bool is_short_read =
+      registers.orig_rax == SYS_read && ReturnsShortCount(registers, registers.rdx);
   return is_short_read && IsEndlessDevice(tid, registers.rdi) ? registers.rdx : 0;
 }
 
 }  // namespace
+
+bool ReturnsShortCount(const user_regs_struct& registers, uint64_t wanted) {
+  const uint64_t count = registers.rax;  // An error is a huge number here.
+  return count > 0 && count < wanted && count != registers.orig_rax;
+}
 
 void UndoInterruptedWait(pid_t tid, const user_regs_struct& registers) {
   const auto call = static_cast<int64_t>(registers.orig_rax);

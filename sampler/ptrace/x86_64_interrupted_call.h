@@ -6,7 +6,14 @@
 #include <sys/types.h>
 #include <sys/user.h>
 
+#include <cstdint>
+
 namespace unspool {
+
+// Whether the call is returning a count below `wanted`. A thread can stop twice on its way out of
+// one call. By the second stop the kernel may have put the call's number in rax to restart it, or 0
+// to enter a signal handler, and rewinding it then would land in the middle of an instruction.
+bool ReturnsShortCount(const user_regs_struct& registers, uint64_t wanted);
 
 // Restarts a call that is about to fail with EINTR, unless a signal handler runs first.
 void UndoInterruptedWait(pid_t tid, const user_regs_struct& registers);

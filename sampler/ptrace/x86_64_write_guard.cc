@@ -13,6 +13,7 @@
 
 #include "base/file.h"
 #include "sampler/procfs.h"
+#include "sampler/ptrace/x86_64_interrupted_call.h"
 
 namespace unspool {
 namespace {
@@ -46,8 +47,8 @@ bool IsBlockingStream(pid_t tid, uint64_t fd) {
 
 void WriteGuard::FinishIfShortened(pid_t tid, const user_regs_struct& registers) {
   if (has_given_up_) return LeaveShort(tid);
-  const uint64_t written = registers.rax;  // An error is a huge number here.
-  if (shortened_ || !IsLargeWrite(registers) || written == 0 || written >= registers.rdx ||
+  const uint64_t written = registers.rax;
+  if (shortened_ || !IsLargeWrite(registers) || !ReturnsShortCount(registers, registers.rdx) ||
       !IsBlockingStream(tid, registers.rdi)) {
     return;
   }
