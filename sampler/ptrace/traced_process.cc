@@ -15,7 +15,10 @@ SampleEvent TracedProcess::Capture(pid_t tid, const user_regs_struct& registers,
   const Mapping* code = mappings_.Find(sample.registers.pc());
   const bool is_out_of_date =
       code == nullptr || !code->executable || mappings_.Find(sample.registers.sp()) == nullptr;
-  read_while_stopped_ = is_out_of_date || unmaps_files_;
+  // A young process is still loading libraries, and may be gone before we could read them later.
+  constexpr int64_t kEarlyCaptures = 4;
+  const bool is_young = ++captures_ <= kEarlyCaptures;
+  read_while_stopped_ = is_out_of_date || unmaps_files_ || is_young;
   if (read_while_stopped_ && (mappings_.MayHaveChanged() || is_out_of_date)) {
     unmaps_files_ |= mappings_.Refresh(tid, added_);
   }

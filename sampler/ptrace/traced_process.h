@@ -50,6 +50,7 @@ class TracedProcess {
   std::vector<Mapping> added_;  // Not yet described.
   std::string name_;
   bool is_announced_ = false;
+  int64_t captures_ = 0;
   bool unmaps_files_ = false;
   bool read_while_stopped_ = false;
   uint64_t blind_copy_ = kFirstBlindCopy;
