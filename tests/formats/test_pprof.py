@@ -16,6 +16,7 @@ func fib(n int) int { if n < 2 { return n }; return fib(n-1) + fib(n-2) }
 var words []string
 func main() {
     runtime.MemProfileRate = 4096
+    words = make([]string, 0, 1<<20) // Large enough to be sampled every time.
     cpu, _ := os.Create("cpu.pb.gz")
     pprof.StartCPUProfile(cpu)
     for start := time.Now(); time.Since(start) < 700*time.Millisecond; {
