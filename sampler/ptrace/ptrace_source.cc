@@ -37,7 +37,8 @@ class PtraceSource final : public EventSource {
       : plan_(std::move(plan)),
         queue_(queue),
         python_spans_(python_spans),
-        is_sampling_(plan_.starts_at_exec) {
+        is_sampling_(plan_.starts_at_exec),
+        has_begun_(plan_.starts_at_exec) {
     if (python_spans == nullptr) thread_ = std::thread([this] { Run(); });
   }
   ~PtraceSource() override { PtraceSource::Stop(); }
@@ -48,7 +49,14 @@ class PtraceSource final : public EventSource {
     return {"ptrace", true, kLargestStackCopy, /*may_trace=*/true};
   }
   LostSamples lost() const override { return {.unreadable = missed_periods_}; }
-  void Start() override { is_sampling_ = true; }
+
+  // It waits, or a tracer that is short of CPU would write off time that belongs to the recording.
+  void Start() override {
+    is_sampling_ = true;
+    if (python_spans_ != nullptr) return;
+    pthread_kill(thread_.native_handle(), SIGCHLD);
+    has_begun_.wait(false);
+  }
 
   void Stop() override {
     {
@@ -84,16 +92,17 @@ class PtraceSource final : public EventSource {
     seized_.set_value(status);
     Time next_round = Clock::now();
     Time next_rescan = next_round + kRescanInterval;
-    bool has_begun = plan_.starts_at_exec;
     bool has_news = true;  // Asking without cause is dear: the kernel looks at every tracee.
     while (status.ok() && !is_stopping_) {
       RunErrands(tracer);
+      if (is_sampling_ && !has_begun_) {
+        tracer.SkipTime();
+        has_begun_ = true;
+        has_begun_.notify_one();
+      }
       has_news = has_news && tracer.HandleStops();
       if (const Time now = Clock::now(); now >= next_round) {
-        if (is_sampling_) {
-          if (!std::exchange(has_begun, true)) tracer.SkipTime();
-          SampleRound(tracer, now);
-        }
+        if (has_begun_) SampleRound(tracer, now);
         // Looking at very many threads may take a third of our time at most.
         next_round = std::max(next_round + plan_.period(), now + 3 * looking_);
       }
@@ -101,7 +110,7 @@ class PtraceSource final : public EventSource {
         tracer.SeizeTarget().IgnoreError();  // Those that it did seize are sampled.
         next_rescan = Clock::now() + kRescanInterval;
       }
-      if (has_begun) missed_periods_ = tracer.missed_periods();
+      if (has_begun_) missed_periods_ = tracer.missed_periods();
       if (has_news) continue;
       has_news = SleepUntilNewsOr(tracer.is_idle() ? Clock::now() + kRescanInterval : next_round);
     }
@@ -125,6 +134,7 @@ class PtraceSource final : public EventSource {
   EventQueue& queue_;
   TracedSpans* const python_spans_;
   std::atomic<bool> is_sampling_;
+  std::atomic<bool> has_begun_;  // The tracer has written off the CPU time before the start.
   std::atomic<bool> is_stopping_ = false;
   std::atomic<int64_t> missed_periods_ = 0;
   std::promise<absl::Status> seized_;

@@ -17,7 +17,6 @@ namespace {
 // Results that only the kernel and a tracer see.
 constexpr long kRestartAlways = -513;         // ERESTARTNOINTR
 constexpr long kRestartUnlessHandled = -514;  // ERESTARTNOHAND
-constexpr uint64_t k64BitCodeSegment = 0x33;
 
 void SetCallResult(pid_t tid, long result) {
   ptrace(PTRACE_POKEUSER, tid, offsetof(user_regs_struct, rax), result);

@@ -1,6 +1,7 @@
 // A tracer's stop wakes a thread as a signal would. The kernel restarts most system calls after
 // it, but a few fail with EINTR or return early. These put that right, with one register write
-// that is complete in itself, so our death at any moment leaves the thread sound.
+// that is complete in itself. If we die between the stop and that write, the call stays
+// interrupted, as it would by SIGSTOP and SIGCONT.
 #pragma once
 
 #include <sys/types.h>
@@ -9,6 +10,8 @@
 #include <cstdint>
 
 namespace unspool {
+
+constexpr uint64_t k64BitCodeSegment = 0x33;
 
 // Whether the call is returning a count below `wanted`. A thread can stop twice on its way out of
 // one call. By the second stop the kernel may have put the call's number in rax to restart it, or 0

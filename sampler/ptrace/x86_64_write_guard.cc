@@ -21,10 +21,9 @@ namespace {
 constexpr std::chrono::seconds kWatchTime(2);
 
 bool IsLargeWrite(const user_regs_struct& registers) {
-  constexpr uint64_t kLongModeSegment = 0x33;
   const bool is_waiting_send =
       registers.orig_rax == SYS_sendto && (registers.r10 & MSG_DONTWAIT) == 0;
-  return registers.cs == kLongModeSegment && registers.rdx > PIPE_BUF &&
+  return registers.cs == k64BitCodeSegment && registers.rdx > PIPE_BUF &&
          (registers.orig_rax == SYS_write || is_waiting_send);
 }
 
