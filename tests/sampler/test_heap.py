@@ -127,14 +127,14 @@ def test_plugins_that_replace_one_another_keep_their_names_and_exceptions(folder
                for name, size in [("first", 200), ("other", 600)]]
     recorded = record(folder, "perf", "--heap", program("allocator"), "plugins", *plugins)
     for name in ["first", "other"]:
-        assert recorded.count(f"^allocator;_start;.*;main;run;{name}") == 64 * MIB
+        assert recorded.count(f"^allocator;_start;.*;main;run;{name}$") == 64 * MIB
 
 
 def test_a_plugin_keeps_its_own_operators(folder):
     plugin = built("own_new.so", "g++ -O2 -shared -fPIC own_new.cc")
     recorded = record(folder, "perf", "--heap", program("allocator"), "plugins", plugin)
     assert recorded.stdout == f"{64 * MIB}\n"
-    assert recorded.count("main;run") == 64 * MIB + 16
+    assert recorded.count("main;run;operator new.*") == 64 * MIB + 16
 
 
 def test_blocks_that_cannot_be_followed_are_counted(folder):
@@ -181,13 +181,15 @@ def test_leak_sanitizer_reports_the_programs_leaks_alone(folder, sanitizer, leak
     plugin = built("own_new.so", "g++ -O2 -shared -fPIC own_new.cc")
     assert record(folder, "perf", "-q", "--heap", allocator, "exits").stderr == ""
     assert record(folder, "perf", "-q", "--heap", allocator, "loads", plugin).stderr == ""
-    leaky = record(folder, "perf", "-q", "--heap", allocator, "leaks", status=leak_status)
+    # A stale pointer on the program's own stack can hide a leak, with or without us.
+    leaky = record(folder, "perf", "-q", "--heap", allocator, "leaks", status=leak_status,
+                   env={"LSAN_OPTIONS": "use_stacks=0"})
     assert f"{4 * 64 * MIB} byte(s) leaked in 4 " in leaky.stderr and " in lose" in leaky.stderr
 
 
 def test_thread_sanitizer_still_runs(folder):
     recorded = record(folder, "perf", "--heap", program("allocator", "-fsanitize=thread"), "exits")
-    assert recorded.count("in_thread") == 4 * 64 * MIB
+    assert recorded.count("in_thread$") == 4 * 64 * MIB
 
 
 def test_a_survivor_that_execs_by_number_does_so_in_silence(folder):
