@@ -46,16 +46,32 @@ void UndoWakeup(pid_t tid, int signal) {
 }  // namespace
 
 Tracer::~Tracer() {
-  const Time deadline = Clock::now() + std::chrono::milliseconds(200);
-  while (Clock::now() < deadline) {
-    for (auto& [tid, thread] : threads_) {
-      thread.writes.GiveUp();
-      if (thread.writes.is_finishing() && !thread.is_awaited) AskToStop(tid, thread);
-    }
-    if (!awaits_stops()) break;
-    HandleAwaitedStops();
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  // The kernel wakes a thread that it lets go from a stop as a signal would. At a system call's
+  // entry that cuts the call short, so no thread may be at one, or about to stop at one.
+  is_ending_ = true;
+  for (auto& [tid, thread] : threads_) {
+    if (!thread.stops_at_calls || thread.is_awaited || thread.writes.is_in_write()) continue;
+    if (thread.meter.IsRunnable()) AskToStop(tid, thread);
   }
+  if (Settle()) return;
+  for (auto& [tid, thread] : threads_) {
+    thread.writes.GiveUp();
+    if (thread.writes.is_finishing() && !thread.is_awaited) AskToStop(tid, thread);
+  }
+  Settle();
+}
+
+bool Tracer::Settle() {
+  const Time deadline = Clock::now() + std::chrono::milliseconds(300);
+  const auto needs_us = [](const auto& entry) {
+    return entry.second.is_awaited || entry.second.writes.is_finishing();
+  };
+  do {
+    HandleStopsOf(Whose::kAll);
+    if (std::ranges::none_of(threads_, needs_us)) return true;
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  } while (Clock::now() < deadline);
+  return false;
 }
 
 absl::Status Tracer::SeizeTarget() {
@@ -207,9 +223,12 @@ void Tracer::AskToStop(pid_t tid, Thread& thread) {
   awaited_stops_ += thread.is_awaited ? 1 : 0;
 }
 
-void Tracer::Resume(pid_t tid, const Thread* thread, int signal) {
+void Tracer::Resume(pid_t tid, Thread* thread, int signal) const {
   const bool stops_at_calls =
-      thread != nullptr && (thread->call_stops_left > 0 || thread->writes.wants_call_stops());
+      thread != nullptr &&
+      (is_ending_ ? thread->writes.is_in_write()
+                  : thread->call_stops_left > 0 || thread->writes.wants_call_stops());
+  if (thread != nullptr) thread->stops_at_calls = stops_at_calls;
   ptrace(stops_at_calls ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0, signal);
 }
 
@@ -237,16 +256,16 @@ bool Tracer::HandleStops() {
     if (!news) return false;
     Handle(*news);
   }
-  HandleAwaitedStops();  // Or they would queue behind a flood of births and exits.
+  HandleStopsOf(Whose::kAwaited);  // Or they would queue behind a flood of births and exits.
   return true;
 }
 
-void Tracer::HandleAwaitedStops() {
-  std::vector<pid_t> awaited;
+void Tracer::HandleStopsOf(Whose whose) {
+  std::vector<pid_t> chosen;
   for (const auto& [tid, thread] : threads_) {
-    if (thread.is_awaited) awaited.push_back(tid);
+    if (whose == Whose::kAll || thread.is_awaited) chosen.push_back(tid);
   }
-  for (const pid_t tid : awaited) {
+  for (const pid_t tid : chosen) {
     if (const auto news = PeekAtTracee(tid)) Handle(*news);
   }
 }
@@ -265,6 +284,9 @@ void Tracer::Handle(const siginfo_t& news) {
 
   if (signal == kSystemCallStop) {
     if (thread == nullptr) return Resume(tid, thread);
+    // The wakeup outlives this stop and still cuts the call short. Only at a stop of our own, on
+    // the way back to the program, can that be undone.
+    if (was_awaited) AskToStop(tid, *thread);
     thread->call_stops_left = std::max(thread->call_stops_left - 1, 0);
     // The time in a write that we did not stop goes to its caller.
     return thread->writes.OnCallStop(tid) ? Sample(tid, *thread) : Resume(tid, thread);

@@ -52,14 +52,17 @@ class Tracer {
     pid_t pid;
     ThreadMeter meter;
     std::string announced_name;
-    Time rested_at;             // Keeps the stops within their budget.
-    int call_stops_left = 0;    // Until a restarted system call is over.
-    bool is_awaited = false;    // We asked it to stop.
-    bool is_sampleable = true;  // Not while it is the command, before its exec.
+    Time rested_at;               // Keeps the stops within their budget.
+    int call_stops_left = 0;      // Until a restarted system call is over.
+    bool stops_at_calls = false;  // As it was last resumed.
+    bool is_awaited = false;      // We asked it to stop.
+    bool is_sampleable = true;    // Not while it is the command, before its exec.
     PythonWalker::Memo python;
     SwitchWatch switches;
     WriteGuard writes;
   };
+
+  enum class Whose { kAwaited, kAll };
 
   bool traces_python_alone() const { return python_spans_ != nullptr; }
   bool reports_switches() const { return plan_.wall && !traces_python_alone(); }
@@ -70,11 +73,13 @@ class Tracer {
   Thread* FindOrAdopt(pid_t tid);
   void Forget(pid_t tid, ExitEvent exit = {});
   void ChooseWatched(Time now, Duration sweep);
-  void HandleAwaitedStops();
+  void HandleStopsOf(Whose whose);
+  // Handles stops for a brief time at most, and returns whether every call is then repaired.
+  bool Settle();
   void Handle(const siginfo_t& news);
   void AskToStop(pid_t tid, Thread& thread);
   // `thread` may be null.
-  static void Resume(pid_t tid, const Thread* thread, int signal = 0);
+  void Resume(pid_t tid, Thread* thread, int signal = 0) const;
   void HandleExit(pid_t tid);
   void HandleExec(pid_t pid);
   void LetGo(pid_t pid, pid_t tid);
@@ -99,6 +104,7 @@ class Tracer {
   Time next_choice_;
   int64_t missed_periods_ = 0;
   bool command_exited_ = false;
+  bool is_ending_ = false;
 };
 
 }  // namespace unspool

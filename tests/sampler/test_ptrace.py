@@ -19,8 +19,9 @@ def run_python(folder, sampler, script):
                           **identity_for("ptrace", folder))
 
 
-def test_system_calls_and_signals_are_undisturbed(folder):
-    recorded = record(folder, "ptrace", "-F", 5000, program("undisturbed"))
+@pytest.mark.parametrize("mode", ["plain", "writing"])
+def test_system_calls_and_signals_are_undisturbed(folder, mode):
+    recorded = record(folder, "ptrace", "-F", 5000, program("undisturbed"), mode)
     assert recorded.stdout == "undisturbed\n"
     assert recorded.info["samples"] > 200
 
@@ -72,15 +73,23 @@ def test_a_parent_sees_its_traced_child_stop_and_exit(folder):
     assert record(folder, "ptrace", "/usr/bin/python3", "-c", script).stdout.split() == ["19", "9"]
 
 
-def test_the_target_finishes_undisturbed_whenever_we_are_killed(folder):
+def test_killing_us_costs_the_target_one_interrupted_call_at_most(folder):
+    """That is the call in which we had stopped it, and which we had yet to restart."""
     moments = random.Random(1)
     for _ in range(4):
-        script = f"echo ready; exec {program('undisturbed')}"
+        script = f"echo ready; exec {program('undisturbed')} forgiving"
         with recorder(folder, "ptrace", "sh", "-c", script) as process:
             assert process.stdout.readline() == "ready\n"
             time.sleep(moments.uniform(0, 0.2))
             process.kill()
-            assert process.stdout.read() == "undisturbed\n"
+            assert process.stdout.read() == "undisturbed\n", process.stderr.read()
+
+
+@pytest.mark.parametrize("mode", ["plain", "writing"])
+@pytest.mark.parametrize("duration", ["200ms", "250ms", "300ms"])
+def test_the_end_of_a_recording_disturbs_nothing(folder, duration, mode):
+    recorded = record(folder, "ptrace", "-F", 5000, "-d", duration, program("undisturbed"), mode)
+    assert recorded.stdout == "undisturbed\n", recorded.stderr
 
 
 @pytest.mark.parametrize("sampler", ["ptrace", "auto"])
