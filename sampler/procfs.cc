@@ -1,5 +1,6 @@
 #include "sampler/procfs.h"
 
+#include <fcntl.h>
 #include <sys/sysmacros.h>
 
 #include <charconv>
@@ -135,6 +136,13 @@ bool CatchesSignal(pid_t task, int number) {
   uint64_t caught = 0;
   return absl::SimpleHexAtoi(ReadStatusField(task, "SigCgt"), &caught) &&
          (caught >> (number - 1) & 1) != 0;
+}
+
+std::optional<struct statx> StatDescriptor(pid_t task, int fd) {
+  const std::string path = ProcessPath(task, "fd/" + std::to_string(fd));
+  struct statx info {};
+  if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &info) != 0) return {};
+  return info;
 }
 
 std::optional<int64_t> ReadSysctl(std::string_view name) {

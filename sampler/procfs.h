@@ -1,6 +1,7 @@
 // Readers of /proc. A process can go at any moment, so absence is an ordinary result.
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include <optional>
@@ -56,6 +57,8 @@ std::string ReadStatusField(pid_t task, std::string_view key);
 std::optional<int64_t> ReadStatusNumber(pid_t task, std::string_view key);
 // Whether it has a handler installed.
 bool CatchesSignal(pid_t task, int number);
+// The type and device of a task's descriptor. It asks no file server, which may be hung or stopped.
+std::optional<struct statx> StatDescriptor(pid_t task, int fd);
 // "kernel/perf_event_paranoid", for example.
 std::optional<int64_t> ReadSysctl(std::string_view name);
 

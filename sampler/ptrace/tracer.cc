@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "sampler/procfs.h"
+#include "sampler/ptrace/exit_collector.h"
 #include "sampler/ptrace/x86_64_interrupted_call.h"
 #include "sampler/refusals.h"
 
@@ -23,6 +24,15 @@ std::optional<siginfo_t> PeekAtTracee(pid_t tid) {
   siginfo_t news{};
   waitid(tid < 0 ? P_ALL : P_PID, tid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD);
   return news.si_pid != 0 ? std::optional(news) : std::nullopt;
+}
+
+bool IsOurTracee(pid_t tid) { return ReadStatusNumber(tid, "TracerPid") == gettid(); }
+
+// Nothing if it has exited.
+std::optional<char> ReadLiveState(pid_t pid, pid_t tid) {
+  const std::optional<TaskStat> stat = ReadTaskStat(ThreadPath(pid, tid, "stat"));
+  if (!stat || stat->state == 'Z' || stat->state == 'X') return std::nullopt;
+  return stat->state;
 }
 
 bool IsStopSignal(int number) {
@@ -46,49 +56,50 @@ void UndoWakeup(pid_t tid, int signal) {
 }  // namespace
 
 Tracer::~Tracer() {
-  // The kernel wakes a thread that it lets go from a stop as a signal would. At a system call's
-  // entry that cuts the call short, so no thread may be at one, or about to stop at one.
+  // Our exit would leave a wakeup unrepaired: the kernel's own, of a thread that it lets go at a
+  // call's entry, or that of an ignored signal. Threads that may meet one are let go at a stop.
   is_ending_ = true;
+  const Time lately = Clock::now() - std::chrono::seconds(1);
   for (auto& [tid, thread] : threads_) {
-    if (!thread.stops_at_calls || thread.is_awaited || thread.writes.is_in_write()) continue;
-    if (thread.meter.IsRunnable()) AskToStop(tid, thread);
+    if (thread.is_awaited || thread.writes.is_in_write()) continue;
+    if (thread.signalled_at > lately || (thread.stops_at_calls && thread.meter.IsRunnable()))
+      AskToStop(tid, thread);
   }
-  if (Settle()) return;
+  if (Settle(std::chrono::milliseconds(300))) return;
   for (auto& [tid, thread] : threads_) {
     thread.writes.GiveUp();
     if (thread.writes.is_finishing() && !thread.is_awaited) AskToStop(tid, thread);
   }
-  Settle();
+  if (!Settle(std::chrono::seconds(30))) {
+    queue_.PushNotice("a traced thread got no CPU for 30 s, and its system call may end early");
+  }
 }
 
-bool Tracer::Settle() {
-  const Time deadline = Clock::now() + std::chrono::milliseconds(300);
+bool Tracer::Settle(Duration limit) {
+  const Time deadline = Clock::now() + limit;
   const auto needs_us = [](const auto& entry) {
-    return entry.second.is_awaited || entry.second.writes.is_finishing();
+    const auto& [tid, thread] = entry;
+    if (!thread.is_awaited && !thread.writes.is_finishing()) return false;
+    const std::optional<char> state = ReadLiveState(thread.pid, tid);
+    return state && (state != 'D' || thread.writes.is_finishing());  // Nothing wakes it from D.
   };
   do {
     HandleStopsOf(Whose::kAll);
     if (std::ranges::none_of(threads_, needs_us)) return true;
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
   } while (Clock::now() < deadline);
   return false;
 }
 
 absl::Status Tracer::SeizeTarget() {
-  // The threads that a traced one starts are traced from birth, so this soon finds no more.
-  for (bool found_more = true; std::exchange(found_more, false);) {
+  // The processes that a traced one starts are traced from birth, so this soon finds no more.
+  for (int64_t before = -1; std::exchange(before, seizures_) != seizures_;) {
     for (const pid_t pid : plan_.target.ListProcesses()) {
-      if (refused_.contains(pid)) continue;
-      for (const pid_t tid : ListThreads(pid)) {
-        if (threads_.contains(tid)) continue;
-        const int error = Seize(pid, tid);
-        found_more |= error == 0;
-        if (error == 0 || error == ESRCH) continue;
-        if (error == EMFILE) return ExplainDescriptorShortage(plan_.target, 2);
-        if (plan_.target.Requires(pid)) return ExplainPtraceRefusal(error, pid);
-        refused_.insert(pid);
-        break;
-      }
+      const int error = refused_.contains(pid) ? 0 : SeizeAllThreads(pid);
+      if (error == 0) continue;
+      if (error == EMFILE) return ExplainDescriptorShortage(plan_.target, 2);
+      if (plan_.target.Requires(pid)) return ExplainPtraceRefusal(error, pid);
+      refused_.insert(pid);
     }
   }
   return absl::OkStatus();
@@ -123,12 +134,24 @@ void Tracer::ReadPython(pid_t pid, const python_process& python) {
 }
 
 int Tracer::SeizeAllThreads(pid_t pid) {
-  for (bool found_more = true; std::exchange(found_more, false);) {
-    for (const pid_t tid : ListThreads(pid)) {
-      const int error = threads_.contains(tid) ? ESRCH : Seize(pid, tid);
-      if (error != 0 && error != ESRCH) return error;
-      found_more |= error == 0;
+  for (int64_t before = -1; std::exchange(before, seizures_) != seizures_;) {
+    std::vector<pid_t> untraced = ListThreads(pid);
+    std::erase_if(untraced, [&](pid_t tid) { return threads_.contains(tid); });
+    if (untraced.empty()) break;
+    std::optional<ExitCollector> exits;
+    int error = 0;
+    for (auto tid = untraced.begin(); tid != untraced.end() && error == 0; ++tid) {
+      if (!exits && *tid != pid) exits.emplace(pid);
+      error = Seize(pid, *tid);
     }
+    for (const pid_t tid : exits ? exits->Finish() : std::vector<pid_t>()) Forget(tid);
+    if (error == 0 && threads_.contains(pid) && !IsOurTracee(pid)) {
+      // A thread that we had not reached has exec'd, and taken the first thread's ID.
+      Forget(pid, {.is_exec = true});
+      processes_.erase(pid);
+      error = Seize(pid, pid);
+    }
+    if (error != 0) return error;
   }
   return 0;
 }
@@ -136,15 +159,17 @@ int Tracer::SeizeAllThreads(pid_t pid) {
 int Tracer::Seize(pid_t pid, pid_t tid) {
   // A child of vfork() only execs, and a setuid program must not be traced when it starts.
   const long options = kTraceOptions & ~(traces_python_alone() ? PTRACE_O_TRACEVFORK : 0);
-  if (ptrace(PTRACE_SEIZE, tid, 0, options) != 0) {
+  bool is_seized = ptrace(PTRACE_SEIZE, tid, 0, options) == 0;
+  // It may have waited for an exec, and then been refused for the thread that the exec replaced.
+  if (!is_seized) is_seized = ptrace(PTRACE_SEIZE, tid, 0, options) == 0;
+  if (!is_seized) {
     const int error = errno;
     // The same error serves for a thread that has exited, and for one that we trace already.
-    const std::optional<TaskStat> stat = ReadTaskStat(ThreadPath(pid, tid, "stat"));
-    const bool is_gone = !stat || stat->state == 'Z' || stat->state == 'X';
-    return is_gone || ReadStatusNumber(tid, "TracerPid") == gettid() ? ESRCH : error;
+    return error == ESRCH || !ReadLiveState(pid, tid) || IsOurTracee(tid) ? 0 : error;
   }
+  ++seizures_;
   Thread* thread = Adopt(pid, tid, false);
-  if (thread == nullptr) return errno == ENOENT && !IsAlive(tid) ? ESRCH : errno;
+  if (thread == nullptr) return errno == ENOENT && !IsAlive(tid) ? 0 : errno;
   thread->is_sampleable = traces_python_alone() || plan_.target.kind != Target::Kind::kCommand;
   return 0;
 }
@@ -168,6 +193,13 @@ Tracer::Thread* Tracer::FindOrAdopt(pid_t tid) {
     if (traces_python_alone()) python_spans_->Begin(pid);
   }
   return thread;
+}
+
+void Tracer::AdoptChildOf(pid_t tid) {
+  unsigned long message = 0;
+  if (ptrace(PTRACE_GETEVENTMSG, tid, 0, &message) != 0) return;
+  const auto child = static_cast<pid_t>(message);
+  if (!threads_.contains(child) && IsOurTracee(child)) FindOrAdopt(child);
 }
 
 void Tracer::Forget(pid_t tid, ExitEvent exit) {
@@ -229,7 +261,9 @@ void Tracer::Resume(pid_t tid, Thread* thread, int signal) const {
       (is_ending_ ? thread->writes.is_in_write()
                   : thread->call_stops_left > 0 || thread->writes.wants_call_stops());
   if (thread != nullptr) thread->stops_at_calls = stops_at_calls;
-  ptrace(stops_at_calls ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0, signal);
+  const bool lets_go = is_ending_ && thread != nullptr && !thread->is_at_call;
+  const auto request = lets_go ? PTRACE_DETACH : PTRACE_CONT;
+  ptrace(stops_at_calls ? PTRACE_SYSCALL : request, tid, 0, signal);
 }
 
 void Tracer::ReportSwitches(pid_t tid, Thread& thread, Time now) {
@@ -281,6 +315,8 @@ void Tracer::Handle(const siginfo_t& news) {
   // Any stop uses up our request for one.
   const bool was_awaited = thread != nullptr && std::exchange(thread->is_awaited, false);
   awaited_stops_ -= was_awaited ? 1 : 0;
+  if (thread != nullptr) thread->is_at_call = signal == kSystemCallStop;
+  if (event == PTRACE_EVENT_FORK && has_seen_python_) AdoptChildOf(tid);
 
   if (signal == kSystemCallStop) {
     if (thread == nullptr) return Resume(tid, thread);
@@ -297,7 +333,8 @@ void Tracer::Handle(const siginfo_t& news) {
   }
   if (event == 0) {
     // A signal that the thread ignores wakes it only because it is traced.
-    if (!IsStopSignal(signal)) UndoWakeup(tid, signal);
+    UndoWakeup(tid, signal);
+    if (thread != nullptr) thread->signalled_at = Clock::now();
     Resume(tid, thread, signal);
   } else if (event == PTRACE_EVENT_STOP && IsStopSignal(signal)) {
     ptrace(PTRACE_LISTEN, tid, 0, 0);  // Job control: it stays stopped until SIGCONT.
@@ -350,10 +387,13 @@ void Tracer::Sample(pid_t tid, Thread& thread) {
   if (ptrace(PTRACE_GETREGS, tid, 0, &registers) != 0) return;  // It was killed.
   UndoInterruptedWait(tid, registers);
   if (UndoShortenedFill(tid, registers)) thread.call_stops_left = 2;  // Its entry and its exit.
+  if (!thread.is_at_call) thread.writes.FinishIfShortened(tid, registers);
   const Time time = Clock::now();
   const int64_t periods = thread.meter.CountPeriods(time);
   TracedProcess& process = processes_.try_emplace(thread.pid, thread.pid).first->second;
-  if (traces_python_alone() && !process.python()) return LetGo(thread.pid, tid);
+  if (traces_python_alone() && !process.python()) {
+    return thread.writes.is_finishing() ? Resume(tid, &thread) : LetGo(thread.pid, tid);
+  }
   SampleEvent sample;
   const Duration spent_before = OwnCpuTime();
   if (periods > 0) sample = process.Capture(tid, registers, stack_reader_);
@@ -362,7 +402,6 @@ void Tracer::Sample(pid_t tid, Thread& thread) {
                         process.python_states());
   }
   const Duration copying = OwnCpuTime() - spent_before;
-  thread.writes.FinishIfShortened(tid, registers);
   if (reports_switches()) thread.switches.NoteResume(thread.meter, Clock::now());
   Resume(tid, &thread);
   if (periods == 0) return;

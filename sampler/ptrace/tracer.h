@@ -21,15 +21,15 @@ namespace unspool {
 // Traces threads, and samples those that are running by stopping them for a moment.
 //
 // One thread makes and uses it, and must then end: the kernel lets go of a thread's tracees when it
-// exits, without stopping them. The same happens if we are killed. A stop is only ever peeked at,
-// so a signal that the tracee was about to take is still there for it in that case.
+// exits, without stopping them. The same happens if we are killed. A signal's stop is only peeked
+// at, so a signal that the tracee was about to take is still there for it in that case.
 class Tracer {
  public:
   // With `python_spans` it works beside perf events: it traces only the CPython processes that it
   // is told of and their forks, each until it execs, and reports nothing but their samples.
   Tracer(const SamplingPlan& plan, EventQueue& queue, TracedSpans* python_spans)
       : plan_(plan), queue_(queue), python_spans_(python_spans) {}
-  // Waits briefly for the stops that were asked for, so that no system call is left interrupted.
+  // Waits for the stops that were asked for, and repairs the system calls that they interrupt.
   ~Tracer();
 
   // Traces every thread of the target that is not traced yet.
@@ -52,9 +52,11 @@ class Tracer {
     pid_t pid;
     ThreadMeter meter;
     std::string announced_name;
-    Time rested_at;               // Keeps the stops within their budget.
+    Time rested_at;  // Keeps the stops within their budget.
+    Time signalled_at = Time::min();
     int call_stops_left = 0;      // Until a restarted system call is over.
     bool stops_at_calls = false;  // As it was last resumed.
+    bool is_at_call = false;      // Its last stop was at an entry or an exit.
     bool is_awaited = false;      // We asked it to stop.
     bool is_sampleable = true;    // Not while it is the command, before its exec.
     PythonWalker::Memo python;
@@ -66,16 +68,18 @@ class Tracer {
 
   bool traces_python_alone() const { return python_spans_ != nullptr; }
   bool reports_switches() const { return plan_.wall && !traces_python_alone(); }
-  // These two return an errno.
+  // These two return an errno, or 0 for a thread that is traced or gone.
   int SeizeAllThreads(pid_t pid);
   int Seize(pid_t pid, pid_t tid);
   Thread* Adopt(pid_t pid, pid_t tid, bool is_newborn);
   Thread* FindOrAdopt(pid_t tid);
+  // At its fork, after which the child may lose its parent, and so the sign that it is Python.
+  void AdoptChildOf(pid_t tid);
   void Forget(pid_t tid, ExitEvent exit = {});
   void ChooseWatched(Time now, Duration sweep);
   void HandleStopsOf(Whose whose);
-  // Handles stops for a brief time at most, and returns whether every call is then repaired.
-  bool Settle();
+  // Handles stops until every call is repaired, and returns whether that came within the limit.
+  bool Settle(Duration limit);
   void Handle(const siginfo_t& news);
   void AskToStop(pid_t tid, Thread& thread);
   // `thread` may be null.
@@ -100,6 +104,7 @@ class Tracer {
   bool has_seen_python_ = false;
   std::vector<Event> batch_;
   int awaited_stops_ = 0;
+  int64_t seizures_ = 0;
   uint64_t round_ = 0;
   Time next_choice_;
   int64_t missed_periods_ = 0;

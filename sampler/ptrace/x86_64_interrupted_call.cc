@@ -4,7 +4,6 @@
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 
 #include <cerrno>
 #include <cstddef>
@@ -23,11 +22,10 @@ void SetCallResult(pid_t tid, long result) {
 }
 
 bool IsEndlessDevice(pid_t tid, uint64_t fd) {
-  struct stat info {};
-  if (stat(ProcessPath(tid, "fd/" + std::to_string(fd)).c_str(), &info) != 0) return false;
-  const unsigned number = minor(info.st_rdev);  // zero, full, random, urandom
-  return S_ISCHR(info.st_mode) && major(info.st_rdev) == MEM_MAJOR &&
-         (number == 5 || (number >= 7 && number <= 9));
+  const auto info = StatDescriptor(tid, static_cast<int>(fd));
+  if (!info || !S_ISCHR(info->stx_mode) || info->stx_rdev_major != MEM_MAJOR) return false;
+  const unsigned number = info->stx_rdev_minor;  // zero, full, random, urandom
+  return number == 5 || (number >= 7 && number <= 9);
 }
 
 // The size asked for, or 0 if no fill was cut short.
@@ -36,8 +34,8 @@ uint64_t ShortenedFillBytes(pid_t tid, const user_regs_struct& registers) {
   if (registers.orig_rax == SYS_getrandom && ReturnsShortCount(registers, registers.rsi)) {
     return registers.rsi;
   }
-  const bool is_short_read =
-      registers.orig_rax == SYS_read && ReturnsShortCount(registers, registers.rdx);
+  const bool is_read = registers.orig_rax == SYS_read || registers.orig_rax == SYS_pread64;
+  const bool is_short_read = is_read && ReturnsShortCount(registers, registers.rdx);
   return is_short_read && IsEndlessDevice(tid, registers.rdi) ? registers.rdx : 0;
 }
 

@@ -29,14 +29,11 @@ bool IsLargeWrite(const user_regs_struct& registers) {
 
 // A pipe, socket or terminal that takes all it is given, unless a signal comes.
 bool IsBlockingStream(pid_t tid, uint64_t fd) {
-  const std::string number = std::to_string(static_cast<int>(fd));
-  struct statx info {};
-  if (statx(AT_FDCWD, ProcessPath(tid, "fd/" + number).c_str(), AT_STATX_DONT_SYNC, STATX_TYPE,
-            &info) != 0 ||
-      S_ISREG(info.stx_mode) || S_ISBLK(info.stx_mode)) {
-    return false;
-  }
-  const std::string text = ReadFile(ProcessPath(tid, "fdinfo/" + number)).value_or("");
+  const int number = static_cast<int>(fd);
+  const auto info = StatDescriptor(tid, number);
+  if (!info || S_ISREG(info->stx_mode) || S_ISBLK(info->stx_mode)) return false;
+  const std::string text =
+      ReadFile(ProcessPath(tid, "fdinfo/" + std::to_string(number))).value_or("");
   const size_t flags = text.find("flags:");
   return flags != std::string::npos &&
          (std::strtol(&text[flags + sizeof "flags:"], nullptr, 8) & O_NONBLOCK) == 0;
@@ -77,10 +74,7 @@ bool WriteGuard::OnCallStop(pid_t tid) {
     if (result > 0) registers.rax += result;
     ptrace(PTRACE_SETREGS, tid, 0, &registers);
   }
-  // A stop that we asked for just before the entry can still cut it.
-  constexpr int64_t kRestartAfterSignal = -512;  // ERESTARTSYS
-  if (result > 0 || result == kRestartAfterSignal) FinishIfShortened(tid, registers);
-  return !shortened_;
+  return true;
 }
 
 void WriteGuard::LeaveShort(pid_t tid) {

@@ -18,7 +18,7 @@ class WriteGuard {
   bool is_finishing() const { return shortened_.has_value(); }
   bool wants_call_stops() const { return is_in_write() || Clock::now() < watched_until_; }
 
-  // At a stop of our own.
+  // Only at a stop of our own: a write that is short for its own reasons must not be tried again.
   void FinishIfShortened(pid_t tid, const user_regs_struct& registers);
   // At a system call's entry or exit. Returns whether a write has just ended.
   bool OnCallStop(pid_t tid);

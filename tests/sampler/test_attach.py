@@ -53,6 +53,18 @@ def test_a_duration_ends_it_on_a_sleeping_target(folder, sampler):
     assert Recorded(folder / "out.spool").info["samples"] <= 1
 
 
+@pytest.mark.parametrize("attempt", range(3))
+def test_an_exec_in_the_middle_of_attaching_goes_through_and_is_followed(folder, attempt):
+    with (target(folder, "ptrace", program("execs_when_traced"), program("burner"), 60000) as one,
+          recorder(folder, "ptrace", "-p", one.pid) as process):
+        wait_for_start(folder)
+        assert one.stdout.readline() == "ready\n"
+        wait_for_cpu(one.pid, 0.1)
+        process.terminate()
+        assert process.wait(60) == 0
+    Recorded(folder / "out.spool").assert_all("hot", ";_start;.*;main;outer;hot")
+
+
 def limit_descriptors(soft, hard):
     return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
 

@@ -127,7 +127,7 @@ def test_plugins_that_replace_one_another_keep_their_names_and_exceptions(folder
                for name, size in [("first", 200), ("other", 600)]]
     recorded = record(folder, "perf", "--heap", program("allocator"), "plugins", *plugins)
     for name in ["first", "other"]:
-        assert recorded.count(f"^allocator;_start;.*;main;run;{name}$") == 64 * MIB
+        assert recorded.count(f"^allocator;_start;.*;main;run;{name};operator new.*") == 64 * MIB
 
 
 def test_a_plugin_keeps_its_own_operators(folder):

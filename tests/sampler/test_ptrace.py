@@ -12,9 +12,17 @@ from support.recording import (Recorded, identity_for, program, public_unspool, 
                                stat_fields, wait_for_cpu, wait_until)
 
 
-def run_python(folder, sampler, script):
+AWAIT_TRACER = """
+import os, signal, time
+def is_traced(): return "TracerPid:\\t0" not in open("/proc/self/status").read()
+while not is_traced(): time.sleep(0.01)
+"""
+
+
+def run_python(folder, sampler, script, *options):
     """Without root, `auto` traces Python too."""
-    command = [public_unspool(), "--sampler", sampler, "/usr/bin/python3", "-c", script]
+    command = [public_unspool(), "--sampler", sampler, *options, "/usr/bin/python3", "-c",
+               AWAIT_TRACER + script]
     return subprocess.run(command, cwd=folder, capture_output=True, timeout=40,
                           **identity_for("ptrace", folder))
 
@@ -27,18 +35,38 @@ def test_system_calls_and_signals_are_undisturbed(folder, mode):
 
 
 FILLS_AMONG_SIGNALS = """
-import os, signal, time
 reader = os.getpid()
 if (sender := os.fork()) == 0:
     while True: os.kill(reader, signal.SIGWINCH); time.sleep(0.003)
 zeros = os.open("/dev/zero", os.O_RDONLY)
-print({len(fill) for _ in range(500) for fill in [os.read(zeros, 200000), os.getrandom(200000)]})
+print({len(fill) for _ in range(500)
+       for fill in [os.read(zeros, 200000), os.pread(zeros, 200000, 0), os.getrandom(200000)]})
 os.kill(sender, signal.SIGKILL)
 """
 
 
 def test_an_ignored_signal_cuts_no_read_short(folder):
     assert run_python(folder, "ptrace", FILLS_AMONG_SIGNALS).stdout == b"{200000}\n"
+
+
+WAITS_AMONG_SIGNALS = """
+import ctypes, select
+signal.signal({number}, signal.SIG_IGN)
+waiter, (reader, writer), epoll = os.getpid(), os.pipe(), select.epoll()
+epoll.register(reader)
+if os.fork() == 0:
+    end = time.monotonic() + 0.7
+    while time.monotonic() < end: os.kill(waiter, {number}); time.sleep(0.0001)
+    os._exit(0)
+os.close(writer)
+print(ctypes.CDLL(None).epoll_wait(epoll.fileno(), ctypes.create_string_buffer(16), 1, -1))
+"""
+
+
+@pytest.mark.parametrize("name", ["SIGWINCH", "SIGTSTP", "SIGTTIN", "SIGTTOU"])
+def test_an_ignored_signal_ends_no_wait_during_a_recording_or_at_its_end(folder, name):
+    script = WAITS_AMONG_SIGNALS.format(number=f"signal.{name}")
+    assert run_python(folder, "ptrace", script, "-d", "600ms").stdout == b"1\n"
 
 
 def test_a_blocked_thread_is_never_woken(folder):
@@ -95,7 +123,7 @@ def test_the_end_of_a_recording_disturbs_nothing(folder, duration, mode):
 @pytest.mark.parametrize("sampler", ["ptrace", "auto"])
 def test_an_exec_by_a_later_thread_goes_through(folder, sampler):
     script = ("import os, threading, time\n"
-              "threading.Timer(0.3, os.execv, ['/bin/echo', ['echo', 'through']]).start()\n"
+              "threading.Timer(0.1, os.execv, ['/bin/echo', ['echo', 'through']]).start()\n"
               "time.sleep(60)")
     ran = run_python(folder, sampler, script)
     assert (ran.returncode, ran.stdout) == (0, b"through\n")
@@ -104,18 +132,68 @@ def test_an_exec_by_a_later_thread_goes_through(folder, sampler):
 @pytest.mark.parametrize("sampler", ["ptrace", "auto"])
 def test_large_writes_are_whole(folder, sampler):
     script = ("import os, random, time\n"
-              "time.sleep(0.2); data = random.Random(1).randbytes(4 << 20)\n"
+              "data = random.Random(1).randbytes(4 << 20)\n"
               "for _ in range(20): assert os.write(1, data) == len(data); sum(range(20000))")
     ran = run_python(folder, sampler, script)
     assert ran.returncode == 0, ran.stderr
     assert ran.stdout == random.Random(1).randbytes(4 << 20) * 20
 
 
-def test_a_write_that_outlasts_the_recording_tells_its_true_count(folder):
-    script = "import os, sys; print(os.write(1, bytes(64 << 20)), file=sys.stderr)"
-    with recorder(folder, "ptrace", "-qd", "0.5s", "/usr/bin/python3", "-c", script) as process:
+PEER_CLOSES_IN_THE_FOURTH_WRITE = """
+import socket
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+ours, theirs = socket.socketpair()
+if os.fork() == 0:
+    left = 112 << 20
+    while left > 0: left -= len(theirs.recv(min(left, 1 << 16)))
+    time.sleep(0.2); os._exit(0)
+theirs.close()
+print([os.write(ours.fileno(), bytes(32 << 20)) == 32 << 20 for _ in range(4)])
+"""
+
+
+def test_a_write_that_is_short_for_its_own_reason_is_not_tried_again(folder):
+    ran = run_python(folder, "ptrace", PEER_CLOSES_IN_THE_FOURTH_WRITE, "-F", "5000")
+    assert (ran.returncode, ran.stdout) == (0, b"[True, True, True, False]\n")
+
+
+WRITES_AMONG_RIVALS = """
+import os, sys, time
+writer, start = os.getpid(), time.monotonic()
+os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+for _ in range(int(sys.argv[1])):
+    if os.fork() == 0:
+        time.sleep(0.3); os.sched_setscheduler(writer, os.SCHED_IDLE, os.sched_param(0))
+        while time.monotonic() < start + 1.5: pass
+        os._exit(0)
+os.write(2, b"%d" % os.write(1, bytes(64 << 20))); os._exit(0)
+"""
+
+
+@pytest.mark.parametrize("rivals", [0, 6])
+def test_a_write_that_outlasts_the_recording_tells_its_true_count(folder, rivals):
+    with recorder(folder, "ptrace", "-F", 5000, "-qd", "0.5s", "/usr/bin/python3", "-c",
+                  WRITES_AMONG_RIVALS, rivals) as process:
         received = 0
+        slow_until = time.monotonic() + 1.5
         while part := os.read(process.stdout.fileno(), 1 << 16):
             received += len(part)
-            time.sleep(0.001)
+            time.sleep(0.002 if time.monotonic() < slow_until else 0)
         assert int(process.stderr.read()) == received
+
+
+STARTS_DAEMONS = """
+reader, writer = os.pipe()
+for _ in range(40):
+    if os.fork() == 0:
+        if os.fork() == 0:
+            while time.process_time() < 0.01: pass
+            os.write(writer, b"%d" % is_traced())
+        os._exit(0)
+    os.wait()
+    os.write(1, os.read(reader, 1))
+"""
+
+
+def test_an_orphan_of_python_is_still_taken_for_python(folder):
+    assert run_python(folder, "auto", STARTS_DAEMONS).stdout == b"1" * 40
