@@ -80,8 +80,8 @@ struct Event {
   pid_t pid = 0;  // Both in our PID namespace.
   pid_t tid = 0;
   std::variant<GapEvent, SampleEvent, Mapping, ForkEvent, ExecEvent, RenameEvent, ExitEvent,
-               NoticeEvent, SwitchEvent, BlockedEvent, ResumedEvent, ChargeEvent, AllocationEvent,
-               FreeEvent, NewHeapEvent, FlightRecordingEvent, CallsEvent>
+               NoticeEvent, SwitchEvent, BlockedEvent, ResumedEvent, ChargeEvent, CutEvent,
+               AllocationEvent, FreeEvent, NewHeapEvent, FlightRecordingEvent, CallsEvent>
       what;
 };
 

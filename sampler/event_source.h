@@ -65,8 +65,8 @@ class EventSource {
 
   // From the pipeline's thread: a stack of unknown extent in this process outgrew its copy.
   virtual void WidenCopy(pid_t /*pid*/, uint64_t /*bytes*/) {}
-  // Likewise: it has forgotten the stacks that ChargeEvents refer to.
-  virtual void RepeatStacks() {}
+  // Likewise: it wants to forget the stacks so far. With --wall, a CutEvent tells it when it may.
+  virtual void RequestCut() {}
   // Likewise: a process runs this CPython, whose frames are wanted in its samples; or no longer.
   virtual void ReadPython(pid_t /*pid*/, const python_process& /*python*/) {}
   virtual void ForgetPython(pid_t /*pid*/) {}

@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
@@ -63,8 +64,8 @@ void Agent::Run() {
   pthread_setname_np(pthread_self(), "pipeline");
   std::vector<Event> batch;
   for (Time next_flush; feed_->queue().Pop(batch, next_flush);) {
-    if (segment_ != nullptr) segment_->Process(batch);
-    if (const Time now = Clock::now(); now >= next_flush) {
+    const bool has_changed = Process(batch);
+    if (const Time now = Clock::now(); has_changed || now >= next_flush) {
       Tend(now);
       next_flush = now + kFlushInterval;
     }
@@ -78,12 +79,31 @@ void Agent::BeginSegment(Time now) {
   segment_ = std::make_unique<Segment>(store_.folder(), options_.plan, options_.tags, *feed_, now);
 }
 
+bool Agent::Process(std::span<const Event> events) {
+  const auto cut = std::ranges::find_if(
+      events, [](const Event& event) { return std::holds_alternative<CutEvent>(event.what); });
+  if (segment_ != nullptr) segment_->Process({events.begin(), cut});
+  if (cut == events.end()) return false;
+  awaits_cut_ = false;
+  ChangeSegment(cut->time);
+  if (segment_ != nullptr) segment_->Process({cut + 1, events.end()});
+  return true;
+}
+
+void Agent::ChangeSegment(Time now) {
+  if (segment_ != nullptr) EndSegment(now);
+  if (now < next_attempt_) return;
+  BeginSegment(now);
+  next_trim_ = now;
+}
+
 void Agent::Tend(Time now) {
-  if (segment_ != nullptr && IsSegmentOver(now)) EndSegment(now);
-  if (segment_ == nullptr && now >= next_attempt_) {
-    BeginSegment(now);
-    feed_->source().RepeatStacks();
-    next_trim_ = now;
+  if (segment_ != nullptr ? IsSegmentOver(now) : now >= next_attempt_) {
+    if (!options_.plan.wall) {
+      ChangeSegment(now);
+    } else if (!std::exchange(awaits_cut_, true)) {
+      feed_->source().RequestCut();  // Charges on their way refer to this segment's stacks.
+    }
   }
   if (segment_ != nullptr) NoteWriting(segment_->Flush(now), now);
   if (pusher_ != nullptr) pusher_->NoteWritten(UnixNanoseconds(now - kLongestLag));

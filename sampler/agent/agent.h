@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <thread>
 
@@ -41,6 +42,9 @@ class Agent {
         std::unique_ptr<Pusher> pusher);
   void Run();
   void BeginSegment(Time now);
+  // Returns whether the segment changed.
+  bool Process(std::span<const Event> events);
+  void ChangeSegment(Time now);
   void Tend(Time now);
   bool IsSegmentOver(Time now) const;
   void EndSegment(Time now);
@@ -55,6 +59,7 @@ class Agent {
   std::optional<Time> failing_since_;
   Time next_attempt_;
   Time next_trim_;
+  bool awaits_cut_ = false;
   absl::flat_hash_set<std::string> notices_;
   std::thread thread_;
 };

@@ -35,7 +35,7 @@ bool Segment::is_bulky() const {
          profile_.modules.size() > kMostModules || pipeline_.PinsAbandonedFile();
 }
 
-void Segment::Process(const std::vector<Event>& events) {
+void Segment::Process(std::span<const Event> events) {
   for (const Event& event : events) pipeline_.Process(event);
   if (pipeline_.TakeHurry()) feed_.queue().Hurry(Clock::now());
 }

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <optional>
+#include <span>
 
 #include "formats/spool/spool_writer.h"
 #include "formats/store/layout.h"
@@ -25,7 +26,7 @@ class Segment {
   bool is_bulky() const;
   const std::vector<std::string>& notices() const { return profile_.origin.notices; }
 
-  void Process(const std::vector<Event>& events);
+  void Process(std::span<const Event> events);
   // Writes the samples since the last call, and then their names. An error is for good.
   absl::Status Flush(Time now);
   absl::Status Finish(Time now);

@@ -53,4 +53,7 @@ struct ChargeEvent {
   std::optional<Time> sampled_at;  // Of one of the thread's last two samples; none if unknown.
 };
 
+// The waits so far are charged, and their stacks are read anew for the charges that follow.
+struct CutEvent {};
+
 }  // namespace unspool

@@ -1,6 +1,7 @@
 #include "sampler/wall/wall_source.h"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <utility>
 
@@ -22,6 +23,7 @@ constexpr microseconds kOrderingSlack(100);
 constexpr milliseconds kLongestSilence(150);
 // With no switch for so long, we look less often.
 constexpr milliseconds kIdleTime(100);
+constexpr std::chrono::seconds kLongestUnsettled(1);
 // Looking takes at most one part in this many of our thread's time.
 constexpr int kLookBudgetDivisor = 4;
 
@@ -77,18 +79,13 @@ class WallSource final : public EventSource {
     RunErrands();
     const Time now = Clock::now();
     Collect(now - kOrderingSlack);
+    if (is_cut_wanted_.exchange(false)) Cut(now);
     if (!hears_switches_ || now - last_look_ >= look_interval_ / 2) {
       const Duration budget = (now - std::exchange(last_look_, now)) / kLookBudgetDivisor;
       finder_.LookAtQuiet(Clock::now(), Clock::now() + budget, batch_);
       inner_queue_->Push(batch_);
     }
-    if (now >= next_settling_) {
-      ledger_.Settle(now, unsampled_margin_);
-      // Each blocked thread gets a row, so the more there are the less often.
-      next_settling_ = now + std::clamp<Duration>(ledger_.thread_count() * look_interval_ / 2,
-                                                  50 * look_interval_, 1000 * look_interval_);
-      next_settling_ = std::min(next_settling_, now + std::chrono::seconds(1));
-    }
+    if (now >= next_settling_) Settle(now);
     queue_.Push(charged_);
   }
 
@@ -117,14 +114,7 @@ class WallSource final : public EventSource {
     errands_.emplace_back([=, this] { finder_.ReadPython(pid, python); });
   }
 
-  void RepeatStacks() override {
-    const std::lock_guard lock(mutex_);
-    errands_.emplace_back([this] {
-      for (const pid_t pid : ledger_.ListProcesses()) finder_.WatchAfresh(pid);
-      next_settling_ = Clock::now() + kLongestSilence;  // Till they are read.
-    });
-  }
-
+  void RequestCut() override { is_cut_wanted_ = true; }
   void ForgetPython(pid_t pid) override { inner_->ForgetPython(pid); }
 
  private:
@@ -138,6 +128,20 @@ class WallSource final : public EventSource {
     const auto errands = std::exchange(errands_, {});
     lock.unlock();
     for (const auto& errand : errands) errand();
+  }
+
+  void Settle(Time now) {
+    ledger_.Settle(now, unsampled_margin_);
+    // Each blocked thread gets a row, so the more there are the less often.
+    const Duration interval = std::max<size_t>(ledger_.thread_count() / 2, 50) * look_interval_;
+    next_settling_ = now + std::min<Duration>(interval, kLongestUnsettled);
+  }
+
+  void Cut(Time now) {
+    Settle(now);
+    charged_.push_back({.time = now, .what = CutEvent{}});
+    for (const pid_t pid : ledger_.ListProcesses()) finder_.WatchAfresh(pid);
+    next_settling_ = now + kLongestUnsettled;  // Till they are read.
   }
 
   // Passes the events up to that time through the ledger.
@@ -187,6 +191,7 @@ class WallSource final : public EventSource {
   Time last_look_;
   Time last_heard_;
   Time next_settling_;
+  std::atomic<bool> is_cut_wanted_ = false;
   std::mutex mutex_;
   std::vector<std::function<void()>> errands_;  // From the pipeline's thread; guarded by mutex_.
 };

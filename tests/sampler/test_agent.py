@@ -133,14 +133,22 @@ def test_a_damaged_segment_is_reported_and_survived(folder):
         assert f"{ruined.name} cannot be read" in again.stderr
 
 
-def test_waits_keep_their_stacks_from_one_segment_to_the_next(folder):
-    with running([program("waiter"), "idle", 3], **identity_for("perf", folder)) as target:
+@pytest.mark.parametrize("sampler", ["perf", "bpf"])
+def test_waits_keep_their_stacks_from_one_segment_to_the_next(folder, sampler):
+    with running([program("waiter"), "idle", 3], **identity_for(sampler, folder)) as target:
         target.stdout.readline()
-        with agent(folder, "-p", target.pid, "--wall", "--keep", "8s", "-d", "3.8s") as process:
-            assert process.wait(60) == 0
-    assert len(segments(folder)) > 1
+        with agent(folder, "-p", target.pid, "--wall", "--keep", "8s", sampler=sampler) as process:
+            wait_until(lambda: len(segments(folder)) == 2)
+            time.sleep(0.4)
+            # After a pause, the waits are charged just as the segment ends.
+            process.send_signal(signal.SIGSTOP)
+            time.sleep(1.2)
+            process.send_signal(signal.SIGCONT)
+            wait_until(lambda: len(segments(folder)) >= 4)
+            stop(process)
+    recorded = unspool_json("info", folder / "store")["duration_ns"]
     wall = unspool_json("top", folder / "store", "--state", "lock", "--focus", "await_ledger")
-    assert wall["total"] / 1e9 == pytest.approx(3 * 3.8, rel=0.1)
+    assert wall["total"] == pytest.approx(3 * recorded, rel=0.1)
 
 
 def test_a_store_that_is_removed_is_made_anew(folder):
