@@ -132,11 +132,12 @@ std::optional<int64_t> ReadStatusNumber(pid_t task, std::string_view key) {
   return ParseInteger(std::string_view(field).substr(field.rfind('\t') + 1));
 }
 
-bool CatchesSignal(pid_t task, int number) {
-  uint64_t caught = 0;
-  return absl::SimpleHexAtoi(ReadStatusField(task, "SigCgt"), &caught) &&
-         (caught >> (number - 1) & 1) != 0;
+bool IsInSignalSet(pid_t task, std::string_view key, int number) {
+  uint64_t set = 0;
+  return absl::SimpleHexAtoi(ReadStatusField(task, key), &set) && (set >> (number - 1) & 1) != 0;
 }
+
+bool CatchesSignal(pid_t task, int number) { return IsInSignalSet(task, "SigCgt", number); }
 
 std::optional<struct statx> StatDescriptor(pid_t task, int fd) {
   const std::string path = ProcessPath(task, "fd/" + std::to_string(fd));

@@ -55,6 +55,8 @@ bool IsAlive(pid_t pid);
 std::string ReadStatusField(pid_t task, std::string_view key);
 // The last number there, which for NSpid is the ID in the task's own namespace.
 std::optional<int64_t> ReadStatusNumber(pid_t task, std::string_view key);
+// `key` names a set of signals there, such as SigPnd.
+bool IsInSignalSet(pid_t task, std::string_view key, int number);
 // Whether it has a handler installed.
 bool CatchesSignal(pid_t task, int number);
 // The type and device of a task's descriptor. It asks no file server, which may be hung or stopped.

@@ -325,7 +325,7 @@ void Tracer::Handle(const siginfo_t& news) {
     if (was_awaited) AskToStop(tid, *thread);
     thread->call_stops_left = std::max(thread->call_stops_left - 1, 0);
     // The time in a write that we did not stop goes to its caller.
-    return thread->writes.OnCallStop(tid) ? Sample(tid, *thread) : Resume(tid, thread);
+    return thread->writes.OnCallStop(tid, was_awaited) ? Sample(tid, *thread) : Resume(tid, thread);
   }
   if (thread != nullptr) thread->call_stops_left = 0;
   if (thread != nullptr && (event != PTRACE_EVENT_STOP || IsStopSignal(signal))) {
@@ -335,7 +335,7 @@ void Tracer::Handle(const siginfo_t& news) {
     // A signal that the thread ignores wakes it only because it is traced.
     UndoWakeup(tid, signal);
     if (thread != nullptr) thread->signalled_at = Clock::now();
-    Resume(tid, thread, signal);
+    Resume(tid, thread, thread != nullptr && thread->writes.TakesBack(signal) ? 0 : signal);
   } else if (event == PTRACE_EVENT_STOP && IsStopSignal(signal)) {
     ptrace(PTRACE_LISTEN, tid, 0, 0);  // Job control: it stays stopped until SIGCONT.
   } else if (event == PTRACE_EVENT_STOP && was_awaited) {

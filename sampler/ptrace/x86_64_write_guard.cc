@@ -8,6 +8,7 @@
 
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstdlib>
 #include <utility>
 
@@ -39,10 +40,18 @@ bool IsBlockingStream(pid_t tid, uint64_t fd) {
          (std::strtol(&text[flags + sizeof "flags:"], nullptr, 8) & O_NONBLOCK) == 0;
 }
 
+// A pipe raises it after any count, but a socket only in a call that has sent nothing.
+bool AwaitsSocketsSigpipe(pid_t tid, uint64_t fd) {
+  const auto info = StatDescriptor(tid, static_cast<int>(fd));
+  return info && S_ISSOCK(info->stx_mode) && IsInSignalSet(tid, "SigPnd", SIGPIPE) &&
+         !IsInSignalSet(tid, "SigBlk", SIGPIPE);
+}
+
 }  // namespace
 
 void WriteGuard::FinishIfShortened(pid_t tid, const user_regs_struct& registers) {
   if (has_given_up_) return LeaveShort(tid);
+  if (has_ended_by_itself_ && wants_call_stops()) return;  // Any later call would have been seen.
   const uint64_t written = registers.rax;
   if (shortened_ || !IsLargeWrite(registers) || !ReturnsShortCount(registers, registers.rdx) ||
       !IsBlockingStream(tid, registers.rdi)) {
@@ -58,7 +67,8 @@ void WriteGuard::FinishIfShortened(pid_t tid, const user_regs_struct& registers)
   watched_until_ = Clock::now() + kWatchTime;
 }
 
-bool WriteGuard::OnCallStop(pid_t tid) {
+bool WriteGuard::OnCallStop(pid_t tid, bool was_asked_to_stop) {
+  has_ended_by_itself_ = has_raised_sigpipe_ = false;
   user_regs_struct registers{};
   if (ptrace(PTRACE_GETREGS, tid, 0, &registers) != 0) return false;
   const auto result = static_cast<int64_t>(registers.rax);
@@ -69,12 +79,18 @@ bool WriteGuard::OnCallStop(pid_t tid) {
     return false;
   }
   watched_until_ = Clock::now() + kWatchTime;
+  has_ended_by_itself_ = !was_asked_to_stop;
   if (shortened_) {
+    has_raised_sigpipe_ = result == -EPIPE && AwaitsSocketsSigpipe(tid, registers.rdi);
     registers = *std::exchange(shortened_, std::nullopt);
     if (result > 0) registers.rax += result;
     ptrace(PTRACE_SETREGS, tid, 0, &registers);
   }
   return true;
+}
+
+bool WriteGuard::TakesBack(int signal) {
+  return signal == SIGPIPE && std::exchange(has_raised_sigpipe_, false);
 }
 
 void WriteGuard::LeaveShort(pid_t tid) {

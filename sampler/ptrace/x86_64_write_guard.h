@@ -15,13 +15,15 @@ namespace unspool {
 class WriteGuard {
  public:
   bool is_in_write() const { return is_in_write_ || is_finishing(); }
-  bool is_finishing() const { return shortened_.has_value(); }
+  bool is_finishing() const { return shortened_.has_value() || has_raised_sigpipe_; }
   bool wants_call_stops() const { return is_in_write() || Clock::now() < watched_until_; }
 
   // Only at a stop of our own: a write that is short for its own reasons must not be tried again.
   void FinishIfShortened(pid_t tid, const user_regs_struct& registers);
   // At a system call's entry or exit. Returns whether a write has just ended.
-  bool OnCallStop(pid_t tid);
+  bool OnCallStop(pid_t tid, bool was_asked_to_stop);
+  // At a signal's stop: whether our second call raised it, so that it must not be delivered.
+  bool TakesBack(int signal);
   // At any other stop: a signal may cut a write short.
   void LeaveShort(pid_t tid);
   // From now on a write ends at its next stop, with a true count.
@@ -31,6 +33,9 @@ class WriteGuard {
   std::optional<user_regs_struct> shortened_;  // What it would have returned with.
   Time watched_until_;
   bool is_in_write_ = false;
+  bool has_ended_by_itself_ =
+      false;  // A thread that waits for a CPU can stop again on its way out.
+  bool has_raised_sigpipe_ = false;
   bool has_given_up_ = false;
 };
 

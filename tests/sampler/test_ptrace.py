@@ -157,6 +157,35 @@ def test_a_write_that_is_short_for_its_own_reason_is_not_tried_again(folder):
     assert (ran.returncode, ran.stdout) == (0, b"[True, True, True, False]\n")
 
 
+PEERS_CLOSE_AND_KEEP_THE_CPU = """
+import socket
+os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+raised, data = [], bytes(8 << 20)
+signal.signal(signal.SIGPIPE, lambda *_: raised.append(1))
+def write_to_closing_peer():
+    theirs, ours = {connect}
+    if os.fork() == 0:
+        os.read(theirs, 1 << 16); os.close(theirs)
+        while time.process_time() < 0.003: pass
+        os._exit(0)
+    os.close(theirs)
+    assert 0 < os.write(ours, data) < len(data)
+    os.close(ours); os.wait()
+for _ in range(40):
+    if os.fork() == 0:  # Only a thread's first write finds it unwatched.
+        for _ in range(4): write_to_closing_peer()
+        os._exit(len(raised))
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+"""
+
+
+@pytest.mark.parametrize("connect, signals", [("[end.detach() for end in socket.socketpair()]", b"0"),
+                                              ("os.pipe()", b"4")], ids=["socket", "pipe"])
+def test_a_peer_that_closes_in_a_write_raises_sigpipe_only_on_a_pipe(folder, connect, signals):
+    script = PEERS_CLOSE_AND_KEEP_THE_CPU.format(connect=connect)
+    assert run_python(folder, "ptrace", script, "-F", "5000").stdout.split() == [signals] * 40
+
+
 WRITES_AMONG_RIVALS = """
 import os, sys, time
 writer, start = os.getpid(), time.monotonic()
