@@ -99,6 +99,11 @@ def isolation():
     return words
 
 
+def has_frames(stack, pattern):
+    """Whether it has a match that ends with a frame, and does not begin inside a word."""
+    return re.search(rf"(?:(?<!\w)|(?!\w))(?:{pattern})(;|$)", stack) is not None
+
+
 class Recorded:
     """What a .spool file holds."""
 
@@ -119,15 +124,13 @@ class Recorded:
         return parse_collapsed(ran.stdout)
 
     def count(self, pattern):
-        """Samples whose collapsed stack has a match that ends with a frame."""
-        return sum(count for stack, count in self.stacks.items()
-                   if re.search(f"(?:{pattern})(;|$)", stack))
+        return sum(count for stack, count in self.stacks.items() if has_frames(stack, pattern))
 
     def assert_all(self, among, pattern, least=20):
         """Of the samples that match `among` there are enough, and 99% match `pattern` too.
         A few more may own to an unknown runtime frame, as we read late on a loaded machine."""
-        chosen = {s: n for s, n in self.stacks.items() if re.search(f"(?:{among})(;|$)", s)}
-        wrong = {s: n for s, n in chosen.items() if not re.search(f"(?:{pattern})(;|$)", s)}
+        chosen = {s: n for s, n in self.stacks.items() if has_frames(s, among)}
+        wrong = {s: n for s, n in chosen.items() if not has_frames(s, pattern)}
         assert sum(chosen.values()) >= least, self.stacks
         owned = sum(count for stack, count in wrong.items() if "[unknown " in stack)
         assert owned <= sum(chosen.values()) / 20, wrong
