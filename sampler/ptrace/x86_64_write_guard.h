@@ -33,8 +33,8 @@ class WriteGuard {
   std::optional<user_regs_struct> shortened_;  // What it would have returned with.
   Time watched_until_;
   bool is_in_write_ = false;
-  bool has_ended_by_itself_ =
-      false;  // A thread that waits for a CPU can stop again on its way out.
+  // The last write was not cut by us, though a thread that waits for a CPU stops on its way out.
+  bool has_ended_by_itself_ = false;
   bool has_raised_sigpipe_ = false;
   bool has_given_up_ = false;
 };
