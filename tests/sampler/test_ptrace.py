@@ -179,8 +179,9 @@ for _ in range(40):
 """
 
 
-@pytest.mark.parametrize("connect, signals", [("[end.detach() for end in socket.socketpair()]", b"0"),
-                                              ("os.pipe()", b"4")], ids=["socket", "pipe"])
+@pytest.mark.parametrize("connect, signals", [
+    ("[end.detach() for end in socket.socketpair()]", b"0"), ("os.pipe()", b"4"),
+], ids=["socket", "pipe"])
 def test_a_peer_that_closes_in_a_write_raises_sigpipe_only_on_a_pipe(folder, connect, signals):
     script = PEERS_CLOSE_AND_KEEP_THE_CPU.format(connect=connect)
     assert run_python(folder, "ptrace", script, "-F", "5000").stdout.split() == [signals] * 40
