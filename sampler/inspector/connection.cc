@@ -106,9 +106,14 @@ bool Connection::Advance() {
                                  absl::StrFormat(R"({"sessionId":%s})", JsonString(session_id)));
     entry = parties_.erase(entry);
   }
-  if (!parties_.at("").is_ending || awaits_reply()) return true;
-  if (is_making_way_) parties_.at("").isolate.Evaluate(Preload::kRelease);
-  return false;
+  Party& main = parties_.at("");
+  // Node can crash if we leave while it owes a reply, or while it closes the inspector itself.
+  if (!main.is_ending || awaits_reply() || !main.isolate.has_answered_all()) return true;
+  if (move_ == Move::kWanted) {
+    main.isolate.Evaluate(Preload::kRelease);
+    move_ = Move::kAllowed;
+  }
+  return move_ == Move::kAllowed;
 }
 
 void Connection::Dispatch(Party& party, std::string_view text) {
@@ -159,7 +164,7 @@ void Connection::Finish() {
 }
 
 void Connection::MakeWay() {
-  is_making_way_ = true;
+  if (move_ == Move::kNone) move_ = Move::kWanted;
   Finish();
 }
 
@@ -172,6 +177,7 @@ void Connection::NoteLoss(std::string_view cause) {
   constexpr std::chrono::milliseconds kNegligible(50);
   Time since = Clock::now();
   for (auto& [session_id, party] : parties_) {
+    if (party.is_ending && !party.asked_at) continue;  // Its last collection is in.
     const bool was_answered = party.asked_at && !party.isolate.awaits_reply();
     session_.collection_count += was_answered;
     if (party.is_started && !was_answered) since = std::min(since, party.collected_at);

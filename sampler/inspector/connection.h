@@ -39,13 +39,15 @@ class Connection {
   void CollectNow();
   // Takes the last collection.
   void Finish();
-  // The same, and then it ends the main thread's wait in the Preload.
+  // The same, and then it ends the main thread's wait in the Preload, which closes the inspector.
   void MakeWay();
   bool awaits_reply() const;
   // Notes what is lost if we leave now.
   void NoteLoss(std::string_view cause);
 
  private:
+  enum class Move { kNone, kWanted, kAllowed };  // Of the inspector, by the program.
+
   struct Party {
     Isolate isolate;
     bool is_started = false;
@@ -66,7 +68,7 @@ class Connection {
   WebSocket socket_;
   const pid_t pid_;
   const bool is_held_;
-  bool is_making_way_ = false;
+  Move move_ = Move::kNone;
   SessionState& session_;
   // By the protocol's session ID, which for the main thread is empty.
   std::map<std::string, Party> parties_;

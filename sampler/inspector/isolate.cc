@@ -1,5 +1,7 @@
 #include "sampler/inspector/isolate.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
 #include "formats/json/json_string.h"
 
@@ -21,7 +23,9 @@ void Isolate::Evaluate(std::string_view expression) {
 }
 
 absl::Status Isolate::TakeReply(JsonValue message) {
-  const auto entry = pending_.extract(message["id"].IntegerOr(0));
+  const int64_t id = message["id"].IntegerOr(0);
+  last_answered_id_ = std::max(last_answered_id_, id);
+  const auto entry = pending_.extract(id);
   if (entry.empty()) return absl::OkStatus();
   const Request& request = entry.mapped();
   if (message["error"].exists()) {

@@ -29,6 +29,8 @@ class Isolate {
 
   const IsolateIdentity& identity() const { return identity_; }
   bool awaits_reply() const { return !pending_.empty(); }
+  // What it was told included.
+  bool has_answered_all() const { return !awaits_reply() && last_answered_id_ == last_id_; }
 
   // `parameters` is a JSON object.
   void Call(std::string_view method, std::string_view parameters = "{}", OnResult on_result = {});
@@ -48,6 +50,7 @@ class Isolate {
   IsolateIdentity identity_;
   Transport transport_;
   int64_t last_id_ = 0;
+  int64_t last_answered_id_ = 0;
   std::map<int64_t, Request> pending_;
 };
 

@@ -30,6 +30,8 @@ constexpr size_t kLargestMessage = size_t{1} << 30;
 constexpr size_t kLargestHttpBody = size_t{1} << 20;
 // Node refuses other names, against DNS rebinding.
 constexpr char kHostHeader[] = "localhost";
+// Node's socket has a thread of its own, so only a stopped process takes this long.
+constexpr std::chrono::seconds kClosingTime(1);
 
 absl::Status StatusOf(const beast::error_code& error) {
   if (error == beast::websocket::error::message_too_big) {
@@ -76,6 +78,15 @@ absl::StatusOr<std::string> HttpGet(UniqueFd socket, std::string_view path, Time
 }
 
 struct WebSocket::State {
+  // Node crashes if it has a message to send just as it finds the socket closed. So it closes
+  // first.
+  ~State() {
+    if (!stream.is_open()) return;
+    stream.async_close(beast::websocket::close_code::normal, [](beast::error_code) {});
+    context.restart();
+    context.run_for(kClosingTime);
+  }
+
   void BeginReading() {
     outcome.reset();
     message.clear();

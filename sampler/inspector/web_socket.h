@@ -20,6 +20,7 @@ class WebSocket {
   static absl::StatusOr<WebSocket> Open(UniqueFd socket, std::string_view path, Time deadline);
   WebSocket(WebSocket&&) noexcept;
   WebSocket& operator=(WebSocket&&) noexcept;
+  // Asks the peer to close, and waits briefly until it has.
   ~WebSocket();
 
   // Once Receive() has returned nothing, this becomes readable when there is more.

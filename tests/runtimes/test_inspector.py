@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -197,6 +198,23 @@ def test_a_program_may_open_the_inspector_itself(folder, call):
     assert ran.stdout.startswith("ws://")
     called = totals(folder / "out.json")
     assert called["after"] == 2 and ("close" in call or called["before"] == 1)
+
+
+@pytest.mark.parametrize("script", [
+    "require('inspector').open(0, 'localhost')",
+    """new (require('worker_threads').Worker)('setInterval(Date, 1e3); console.log()',
+                                              { eval: true, stdout: true })
+       .stdout.on('data', () => process.exit(0))""",
+], ids=["moving the inspector", "exit with a worker"])
+def test_our_leaving_does_not_crash_node(folder, script):
+    """Only when threads wait for a CPU does Node meet a closed socket and a reply at once."""
+    (folder / "ends.js").write_text(script)
+
+    def count(index):
+        return run(folder, "coverage", "-o", f"{index}.json", NODE, "ends.js").stderr
+
+    with ThreadPoolExecutor(4) as pool:
+        assert not [summary for summary in pool.map(count, range(60)) if "missing" in summary]
 
 
 @pytest.mark.parametrize("mode", [["coverage", "-o", "out.json"], ["--inspector"]])
