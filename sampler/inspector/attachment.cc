@@ -1,8 +1,6 @@
 #include "sampler/inspector/attachment.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -136,18 +134,7 @@ void CloseInspector(WebSocket socket) {
   }
 }
 
-// It keeps our blocked signals, so that what ends us leaves it to do its work.
-[[noreturn]] void RunGuard(pid_t pid, int channel, int pidfd, const std::vector<Listener>& before) {
-  setsid();
-  prctl(PR_SET_NAME, "unspool-guard");
-  // No pipe of ours may stay open for its sake.
-  const int moved_pidfd = fcntl(pidfd, F_DUPFD, STDERR_FILENO + 1);
-  dup2(channel, STDIN_FILENO);
-  dup2(moved_pidfd, STDOUT_FILENO);
-  closefrom(STDERR_FILENO);
-  channel = STDIN_FILENO;
-  pidfd = STDOUT_FILENO;
-
+void CloseOnceWeHaveGone(pid_t pid, int channel, int pidfd, const std::vector<Listener>& before) {
   char ignored = 0;
   while (TEMP_FAILURE_RETRY(read(channel, &ignored, 1)) > 0) continue;
   NewListeners listeners(pid, before);
@@ -155,11 +142,9 @@ void CloseInspector(WebSocket socket) {
   for (milliseconds pause(0); Clock::now() < deadline && !BecomesReadable(pidfd, pause);
        pause = milliseconds(250)) {
     if (std::optional<WebSocket> socket = listeners.Connect()) {
-      CloseInspector(*std::move(socket));
-      break;
+      return CloseInspector(*std::move(socket));
     }
   }
-  _exit(0);
 }
 
 }  // namespace
@@ -215,10 +200,13 @@ absl::Status Attachment::OpenBySignal(const std::vector<Listener>& before) {
         "or has it disabled; try again, or start it with --inspect",
         pid_));
   }
-  RETURN_IF_ERROR(ForkGuard(before));
+  const auto work = [&](int channel, int pidfd) {
+    CloseOnceWeHaveGone(pid_, channel, pidfd, before);
+  };
+  ASSIGN_OR_RETURN(guard_, Guard::Fork(pidfd_.get(), work));
   if (syscall(SYS_pidfd_send_signal, pidfd_.get(), SIGUSR1, nullptr, 0) != 0) {
     absl::Status failure = ErrnoError(absl::StrFormat("cannot signal process %d", pid_));
-    kill(guard_, SIGKILL);
+    kill(guard_.pid, SIGKILL);
     return failure;
   }
   NewListeners listeners(pid_, before);
@@ -230,7 +218,7 @@ absl::Status Attachment::OpenBySignal(const std::vector<Listener>& before) {
     opened_ = listeners.latest();
     if (socket_) return absl::OkStatus();
   }
-  guard_channel_.Close();  // There is nothing to wait for. The guard stays, should it open late.
+  guard_.channel.Close();  // There is nothing to wait for. The guard stays, should it open late.
   if (IsStillOpen()) {
     return absl::FailedPreconditionError(absl::StrFormat(
         "process %d listens on %s since our SIGUSR1, but does not let us in there, so its "
@@ -244,33 +232,20 @@ absl::Status Attachment::OpenBySignal(const std::vector<Listener>& before) {
       pid_));
 }
 
-absl::Status Attachment::ForkGuard(const std::vector<Listener>& before) {
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-    return ErrnoError("cannot start the inspector's guard");
-  }
-  UniqueFd ours(ends[0]);
-  const UniqueFd theirs(ends[1]);
-  guard_ = fork();
-  if (guard_ < 0) return ErrnoError("cannot start the inspector's guard");
-  if (guard_ == 0) RunGuard(pid_, theirs.get(), pidfd_.get(), before);
-  guard_channel_ = std::move(ours);
-  return absl::OkStatus();
-}
-
 bool Attachment::IsStillOpen() const {
   return opened_ && std::ranges::count(ListenersAround(pid_), opened_->inode, &Listener::inode) > 0;
 }
 
 absl::Status Attachment::Close() {
-  const UniqueFd channel = std::move(guard_channel_);
+  const UniqueFd channel = std::move(guard_.channel);
   if (!channel.valid()) return absl::OkStatus();
   shutdown(channel.get(), SHUT_WR);
   if (!BecomesReadable(channel.get(), kClosingTime)) {
-    return absl::DeadlineExceededError(absl::StrFormat(
-        "process %d has not closed its inspector yet; process %d stays to close it", pid_, guard_));
+    return absl::DeadlineExceededError(
+        absl::StrFormat("process %d has not closed its inspector yet; process %d stays to close it",
+                        pid_, guard_.pid));
   }
-  waitpid(guard_, nullptr, 0);
+  waitpid(guard_.pid, nullptr, 0);
   for (const Time deadline = Clock::now() + kClosingTime; IsStillOpen();) {
     if (Clock::now() > deadline) {
       return absl::FailedPreconditionError(absl::StrFormat(

@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "sampler/inspector/endpoint.h"
+#include "sampler/inspector/guard.h"
 
 namespace unspool::inspector {
 
@@ -27,15 +28,13 @@ class Attachment {
  private:
   Attachment(pid_t pid, UniqueFd pidfd) : pid_(pid), pidfd_(std::move(pidfd)) {}
   absl::Status OpenBySignal(const std::vector<Listener>& before);
-  absl::Status ForkGuard(const std::vector<Listener>& before);
   bool IsStillOpen() const;
 
   pid_t pid_;
   UniqueFd pidfd_;
   std::optional<WebSocket> socket_;
   std::optional<Listener> opened_;  // After our signal.
-  pid_t guard_ = 0;
-  UniqueFd guard_channel_;  // Each side learns from its end of file.
+  Guard guard_;
 };
 
 }  // namespace unspool::inspector

@@ -25,8 +25,28 @@ void SessionState::Note(std::string notice) {
 }
 
 Connection::Connection(WebSocket socket, pid_t pid, bool is_held, SessionState& session)
-    : socket_(std::move(socket)), pid_(pid), is_held_(is_held), session_(session) {
+    : socket_(std::move(socket)),
+      guard_key_(socket_.fd()),
+      pid_(pid),
+      is_held_(is_held),
+      session_(session) {
   AddParty("", "");
+}
+
+Connection::~Connection() {
+  for (const std::string& message : Farewells()) socket_.Send(message);
+  session_.guard.Release(guard_key_);
+}
+
+std::vector<std::string> Connection::Farewells() const {
+  std::vector<std::string> messages;
+  for (const auto& [session_id, party] : parties_) {
+    if (session_id.empty()) continue;
+    messages.push_back(
+        absl::StrFormat(R"({"id":0,"method":"NodeWorker.detach","params":{"sessionId":%s}})",
+                        JsonString(session_id)));
+  }
+  return messages;
 }
 
 void Connection::AddParty(const std::string& session_id, std::string worker_name) {
@@ -42,6 +62,7 @@ void Connection::AddParty(const std::string& session_id, std::string worker_name
   IsolateIdentity identity = {++session_.isolate_count, pid_, process_name, std::move(worker_name)};
   Party& party =
       parties_.try_emplace(session_id, Party{Isolate(std::move(identity), send)}).first->second;
+  session_.guard.Hold(guard_key_, socket_.fd(), Farewells());
   Isolate& isolate = party.isolate;
   isolate.Tell("NodeRuntime.notifyWhenWaitingForDisconnect", R"({"enabled":true})");
   // A worker that waited for a debugger would wait for ever if we died.

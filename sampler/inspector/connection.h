@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sampler/inspector/isolate.h"
+#include "sampler/inspector/socket_guard.h"
 #include "sampler/inspector/web_socket.h"
 
 namespace unspool::inspector {
@@ -21,6 +22,7 @@ struct SessionState {
   int left_out_count = 0;
   int collection_count = 0;  // That were answered.
   std::vector<std::string> notices;
+  SocketGuard guard;
 };
 
 // One Node.js process: it leads the main thread and each worker from start to last collection.
@@ -30,6 +32,7 @@ class Connection {
   Connection(WebSocket socket, pid_t pid, bool is_held, SessionState& session);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
+  ~Connection();
 
   pid_t pid() const { return pid_; }
   int fd() const { return socket_.fd(); }
@@ -58,6 +61,8 @@ class Connection {
   };
 
   void AddParty(const std::string& session_id, std::string worker_name);
+  // The requests that let its workers go, which closing the socket does not.
+  std::vector<std::string> Farewells() const;
   void Start(Party& party);
   void Collect(Party& party, bool is_last);
   void Schedule(Party& party);
@@ -66,6 +71,7 @@ class Connection {
   std::string Subject() const;
 
   WebSocket socket_;
+  const int guard_key_;
   const pid_t pid_;
   const bool is_held_;
   Move move_ = Move::kNone;

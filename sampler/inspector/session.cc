@@ -22,11 +22,13 @@ constexpr milliseconds kLastCollectionTime(30'000);
 
 absl::Status Session::Intercept(const std::optional<Address>& address,
                                 const std::optional<InvokingUser>& user) {
+  RETURN_IF_ERROR(state_.guard.Start());
   ASSIGN_OR_RETURN(preload_, Preload::Install(address, user));
   return absl::OkStatus();
 }
 
 absl::Status Session::Attach(pid_t pid, const std::optional<Address>& address) {
+  RETURN_IF_ERROR(state_.guard.Start());
   ASSIGN_OR_RETURN(std::unique_ptr<Attachment> attachment, Attachment::Open(pid, address));
   Admit(attachment->TakeSocket(), pid);
   attachments_.push_back(std::move(attachment));
@@ -34,6 +36,7 @@ absl::Status Session::Attach(pid_t pid, const std::optional<Address>& address) {
 }
 
 absl::Status Session::Connect(const Address& address) {
+  RETURN_IF_ERROR(state_.guard.Start());
   ASSIGN_OR_RETURN(WebSocket socket, inspector::Connect(address));
   Admit(std::move(socket), 0);
   return absl::OkStatus();

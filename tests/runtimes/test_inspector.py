@@ -8,7 +8,7 @@ import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -270,6 +270,37 @@ def test_attaching_opens_the_port_and_every_ending_closes_it(folder, ending):
         else:
             assert (recorder.returncode, ask(node)) == (0, "closed")
             assert Recorded(folder / "out.spool").count("heavy;spinFor.*") > 20
+
+
+WORKER_ENDS_ON_REQUEST = """
+    const worker = new (require('worker_threads').Worker)(`
+        const port = require('worker_threads').parentPort;
+        port.on('message', () => port.postMessage(0));`, { eval: true });
+    worker.on('message', () => console.log('answered'));
+    worker.on('exit', () => { console.log('ended'); process.stdin.destroy(); });
+    worker.on('online', () => console.log('ready'));
+    process.stdin.on('data', (line) => {
+      if (String(line).startsWith('end')) return worker.terminate();
+      require('child_process').execSync('sleep 0.5');
+      worker.postMessage(0);
+    });"""
+
+
+@pytest.mark.parametrize("is_launched", [True, False], ids=["launched", "attached"])
+def test_a_worker_can_end_after_we_are_killed(folder, is_launched):
+    (folder / "pool.js").write_text(WORKER_ENDS_ON_REQUEST)
+    prefix = [public_unspool(), "--inspector"] if is_launched else []
+    with ExitStack() as stack:
+        node = recorder = stack.enter_context(
+            running([*prefix, NODE, "--inspect-port=0", "pool.js"], **options(folder)))
+        assert node.stdout.readline() == "ready\n"
+        if not is_launched:
+            recorder = stack.enter_context(start(folder, "--inspector", "-p", node.pid))
+            assert "Debugger attached.\n" in node.stderr
+        # Each is a turn of both threads, in which they take our requests.
+        assert [ask(node) for _ in range(3)] == ["answered"] * 3
+        recorder.kill()
+        assert node.communicate("end\n", timeout=30)[0] == "ended\n"
 
 
 def test_the_port_is_closed_when_the_program_has_its_own_require(folder):

@@ -1,0 +1,134 @@
+#include "sampler/inspector/socket_guard.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <cstring>
+#include <map>
+#include <optional>
+#include <thread>
+
+#include "base/clock.h"
+#include "base/status_macros.h"
+
+namespace unspool::inspector {
+namespace {
+
+// For Node to answer the last messages, and then to close its end.
+constexpr std::chrono::milliseconds kAnsweringTime(100);
+constexpr std::chrono::seconds kHangUpTime(10);
+constexpr size_t kLargestFarewell = size_t{128} << 10;
+
+enum class Opcode : uint8_t { kText = 1, kClose = 8 };
+
+// A client's short frame under a mask of zeros. Beast cannot take over a socket that is in use.
+std::string ShortFrame(Opcode opcode, std::string_view payload) {
+  constexpr size_t kLongestPayload = 125;
+  constexpr uint8_t kFinal = 0x80;
+  constexpr uint8_t kMasked = 0x80;
+  if (payload.size() > kLongestPayload) return "";
+  return std::string{static_cast<char>(kFinal | static_cast<uint8_t>(opcode)),
+                     static_cast<char>(kMasked | payload.size()),
+                     0,
+                     0,
+                     0,
+                     0}
+      .append(payload);
+}
+
+// A packet on the channel: a key, the frames to send, and a socket unless the key is released.
+struct Packet {
+  Packet(int& key, std::string& frames)
+      : parts{{&key, sizeof key}, {frames.data(), frames.size()}} {}
+  Packet(const Packet&) = delete;
+
+  iovec parts[2];
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
+  msghdr header = {
+      .msg_iov = parts, .msg_iovlen = 2, .msg_control = control, .msg_controllen = sizeof control};
+};
+
+void SendPacket(int channel, int key, std::string frames, std::optional<int> socket) {
+  Packet packet(key, frames);
+  if (socket) {
+    cmsghdr* rights = CMSG_FIRSTHDR(&packet.header);
+    rights->cmsg_len = CMSG_LEN(sizeof *socket);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(rights), &*socket, sizeof *socket);
+  } else {
+    packet.header.msg_controllen = 0;
+  }
+  TEMP_FAILURE_RETRY(sendmsg(channel, &packet.header, MSG_NOSIGNAL));
+}
+
+struct HeldSocket {
+  void Send(std::string_view bytes) const {
+    send(fd.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  }
+
+  void AwaitHangUp(Time deadline) const {
+    char ignored[1 << 16];
+    for (pollfd watched = {.fd = fd.get(), .events = POLLIN}; Clock::now() < deadline;) {
+      if (poll(&watched, 1, 100) > 0 && read(fd.get(), ignored, sizeof ignored) <= 0) return;
+    }
+  }
+
+  UniqueFd fd;
+  std::string farewell;
+};
+
+// Returns once the channel has closed.
+std::map<int, HeldSocket> ReceiveSockets(int channel) {
+  std::map<int, HeldSocket> held;
+  for (std::string frames(kLargestFarewell, '\0');;) {
+    int key = 0;
+    Packet packet(key, frames);
+    const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(channel, &packet.header, 0));
+    if (size <= 0) return held;
+    held.erase(key);
+    if (const cmsghdr* rights = CMSG_FIRSTHDR(&packet.header)) {
+      int socket = -1;
+      std::memcpy(&socket, CMSG_DATA(rights), sizeof socket);
+      held[key] = {UniqueFd(socket), frames.substr(0, size - sizeof key)};
+    }
+  }
+}
+
+void GuardSockets(int channel, int /*kept*/) {
+  const std::map<int, HeldSocket> held = ReceiveSockets(channel);
+  if (held.empty()) return;
+  for (const auto& [key, socket] : held) socket.Send(socket.farewell);
+  std::this_thread::sleep_for(kAnsweringTime);
+  for (const auto& [key, socket] : held) socket.Send(ShortFrame(Opcode::kClose, ""));
+  const Time deadline = Clock::now() + kHangUpTime;
+  for (const auto& [key, socket] : held) socket.AwaitHangUp(deadline);
+}
+
+}  // namespace
+
+SocketGuard::~SocketGuard() {
+  if (!guard_.channel.valid()) return;
+  shutdown(guard_.channel.get(), SHUT_WR);
+  waitpid(guard_.pid, nullptr, 0);
+}
+
+absl::Status SocketGuard::Start() {
+  if (guard_.channel.valid()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(guard_, Guard::Fork(-1, GuardSockets));
+  return absl::OkStatus();
+}
+
+void SocketGuard::Hold(int key, int socket, const std::vector<std::string>& last_messages) {
+  std::string frames;
+  for (const std::string& message : last_messages) {
+    const std::string frame = ShortFrame(Opcode::kText, message);
+    if (frames.size() + frame.size() <= kLargestFarewell) frames += frame;
+  }
+  SendPacket(guard_.channel.get(), key, std::move(frames), socket);
+}
+
+void SocketGuard::Release(int key) { SendPacket(guard_.channel.get(), key, "", std::nullopt); }
+
+}  // namespace unspool::inspector
