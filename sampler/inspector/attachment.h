@@ -21,6 +21,9 @@ class Attachment {
   // Call it once.
   WebSocket TakeSocket() { return *std::move(socket_); }
 
+  // Its end makes the guard close the port. It is -1 if the port was open already.
+  int lifeline() const { return guard_.channel.get(); }
+
   // Waits a few seconds for the port to close. If the process is only slow, the guard goes on
   // trying.
   absl::Status Close();

@@ -26,7 +26,7 @@ void SessionState::Note(std::string notice) {
 
 Connection::Connection(WebSocket socket, pid_t pid, bool is_held, SessionState& session)
     : socket_(std::move(socket)),
-      guard_key_(socket_.fd()),
+      fd_(socket_.fd()),
       pid_(pid),
       is_held_(is_held),
       session_(session) {
@@ -35,7 +35,7 @@ Connection::Connection(WebSocket socket, pid_t pid, bool is_held, SessionState& 
 
 Connection::~Connection() {
   for (const std::string& message : Farewells()) socket_.Send(message);
-  session_.guard.Release(guard_key_);
+  session_.guard.Release(fd_);
 }
 
 std::vector<std::string> Connection::Farewells() const {
@@ -62,7 +62,7 @@ void Connection::AddParty(const std::string& session_id, std::string worker_name
   IsolateIdentity identity = {++session_.isolate_count, pid_, process_name, std::move(worker_name)};
   Party& party =
       parties_.try_emplace(session_id, Party{Isolate(std::move(identity), send)}).first->second;
-  session_.guard.Hold(guard_key_, socket_.fd(), Farewells());
+  session_.guard.HoldSocket(fd_, Farewells());
   Isolate& isolate = party.isolate;
   isolate.Tell("NodeRuntime.notifyWhenWaitingForDisconnect", R"({"enabled":true})");
   // A worker that waited for a debugger would wait for ever if we died.

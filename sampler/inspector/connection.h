@@ -35,7 +35,7 @@ class Connection {
   ~Connection();
 
   pid_t pid() const { return pid_; }
-  int fd() const { return socket_.fd(); }
+  int fd() const { return fd_; }
   // Handles what has arrived, and sends what is due. False once it is of no more use.
   bool Advance();
 
@@ -71,7 +71,7 @@ class Connection {
   std::string Subject() const;
 
   WebSocket socket_;
-  const int guard_key_;
+  const int fd_;  // The socket forgets it when the peer closes.
   const pid_t pid_;
   const bool is_held_;
   Move move_ = Move::kNone;

@@ -24,12 +24,14 @@ absl::Status Session::Intercept(const std::optional<Address>& address,
                                 const std::optional<InvokingUser>& user) {
   RETURN_IF_ERROR(state_.guard.Start());
   ASSIGN_OR_RETURN(preload_, Preload::Install(address, user));
+  state_.guard.HoldLifeline(preload_->fd());
   return absl::OkStatus();
 }
 
 absl::Status Session::Attach(pid_t pid, const std::optional<Address>& address) {
   RETURN_IF_ERROR(state_.guard.Start());
   ASSIGN_OR_RETURN(std::unique_ptr<Attachment> attachment, Attachment::Open(pid, address));
+  state_.guard.HoldLifeline(attachment->lifeline());
   Admit(attachment->TakeSocket(), pid);
   attachments_.push_back(std::move(attachment));
   return absl::OkStatus();
@@ -115,7 +117,9 @@ void Session::Finish() {
     connection.NoteLoss("is stopped or in a long native call, and did not answer");
   }
   connections_.clear();
-  if (preload_ != nullptr) preload_->Withdraw();
+  if (preload_ == nullptr) return;
+  state_.guard.Release(preload_->fd());
+  preload_->Withdraw();
 }
 
 std::vector<absl::Status> Session::ClosePorts() {

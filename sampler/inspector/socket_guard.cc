@@ -6,7 +6,6 @@
 
 #include <cstring>
 #include <map>
-#include <optional>
 #include <thread>
 
 #include "base/clock.h"
@@ -37,10 +36,16 @@ std::string ShortFrame(Opcode opcode, std::string_view payload) {
       .append(payload);
 }
 
-// A packet on the channel: a key, the frames to send, and a socket unless the key is released.
+// What a packet asks for the descriptor that comes with it, or that came under its key.
+struct Order {
+  enum Kind { kHoldSocket, kHoldLifeline, kRelease };
+  Kind kind;
+  int key;  // Its number in unspool.
+};
+
 struct Packet {
-  Packet(int& key, std::string& frames)
-      : parts{{&key, sizeof key}, {frames.data(), frames.size()}} {}
+  Packet(Order& order, std::string& frames)
+      : parts{{&order, sizeof order}, {frames.data(), frames.size()}} {}
   Packet(const Packet&) = delete;
 
   iovec parts[2];
@@ -49,14 +54,14 @@ struct Packet {
       .msg_iov = parts, .msg_iovlen = 2, .msg_control = control, .msg_controllen = sizeof control};
 };
 
-void SendPacket(int channel, int key, std::string frames, std::optional<int> socket) {
-  Packet packet(key, frames);
-  if (socket) {
+void SendPacket(int channel, Order order, int fd = -1, std::string frames = "") {
+  Packet packet(order, frames);
+  if (fd >= 0) {
     cmsghdr* rights = CMSG_FIRSTHDR(&packet.header);
-    rights->cmsg_len = CMSG_LEN(sizeof *socket);
+    rights->cmsg_len = CMSG_LEN(sizeof fd);
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
-    std::memcpy(CMSG_DATA(rights), &*socket, sizeof *socket);
+    std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
   } else {
     packet.header.msg_controllen = 0;
   }
@@ -79,31 +84,41 @@ struct HeldSocket {
   std::string farewell;
 };
 
+struct Holdings {
+  std::map<int, HeldSocket> sockets;
+  std::map<int, UniqueFd> lifelines;
+};
+
 // Returns once the channel has closed.
-std::map<int, HeldSocket> ReceiveSockets(int channel) {
-  std::map<int, HeldSocket> held;
+Holdings FollowOrders(int channel) {
+  Holdings held;
   for (std::string frames(kLargestFarewell, '\0');;) {
-    int key = 0;
-    Packet packet(key, frames);
+    Order order{};
+    Packet packet(order, frames);
     const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(channel, &packet.header, 0));
     if (size <= 0) return held;
-    held.erase(key);
-    if (const cmsghdr* rights = CMSG_FIRSTHDR(&packet.header)) {
-      int socket = -1;
-      std::memcpy(&socket, CMSG_DATA(rights), sizeof socket);
-      held[key] = {UniqueFd(socket), frames.substr(0, size - sizeof key)};
+    held.sockets.erase(order.key);
+    held.lifelines.erase(order.key);
+    const cmsghdr* rights = CMSG_FIRSTHDR(&packet.header);
+    if (rights == nullptr) continue;
+    int fd = -1;
+    std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
+    if (order.kind == Order::kHoldSocket) {
+      held.sockets[order.key] = {UniqueFd(fd), frames.substr(0, size - sizeof order)};
+    } else {
+      held.lifelines[order.key] = UniqueFd(fd);
     }
   }
 }
 
 void GuardSockets(int channel, int /*kept*/) {
-  const std::map<int, HeldSocket> held = ReceiveSockets(channel);
-  if (held.empty()) return;
-  for (const auto& [key, socket] : held) socket.Send(socket.farewell);
+  const Holdings held = FollowOrders(channel);
+  if (held.sockets.empty()) return;
+  for (const auto& [key, socket] : held.sockets) socket.Send(socket.farewell);
   std::this_thread::sleep_for(kAnsweringTime);
-  for (const auto& [key, socket] : held) socket.Send(ShortFrame(Opcode::kClose, ""));
+  for (const auto& [key, socket] : held.sockets) socket.Send(ShortFrame(Opcode::kClose, ""));
   const Time deadline = Clock::now() + kHangUpTime;
-  for (const auto& [key, socket] : held) socket.AwaitHangUp(deadline);
+  for (const auto& [key, socket] : held.sockets) socket.AwaitHangUp(deadline);
 }
 
 }  // namespace
@@ -120,15 +135,19 @@ absl::Status SocketGuard::Start() {
   return absl::OkStatus();
 }
 
-void SocketGuard::Hold(int key, int socket, const std::vector<std::string>& last_messages) {
+void SocketGuard::HoldSocket(int fd, const std::vector<std::string>& last_messages) {
   std::string frames;
   for (const std::string& message : last_messages) {
     const std::string frame = ShortFrame(Opcode::kText, message);
     if (frames.size() + frame.size() <= kLargestFarewell) frames += frame;
   }
-  SendPacket(guard_.channel.get(), key, std::move(frames), socket);
+  SendPacket(guard_.channel.get(), {Order::kHoldSocket, fd}, fd, std::move(frames));
 }
 
-void SocketGuard::Release(int key) { SendPacket(guard_.channel.get(), key, "", std::nullopt); }
+void SocketGuard::HoldLifeline(int fd) {
+  SendPacket(guard_.channel.get(), {Order::kHoldLifeline, fd}, fd);
+}
+
+void SocketGuard::Release(int fd) { SendPacket(guard_.channel.get(), {Order::kRelease, fd}); }
 
 }  // namespace unspool::inspector

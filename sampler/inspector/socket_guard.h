@@ -18,9 +18,12 @@ class SocketGuard {
 
   // Starts its process, the first time. Call it while we have one thread.
   absl::Status Start();
-  // Replaces what was given under this key.
-  void Hold(int key, int socket, const std::vector<std::string>& last_messages);
-  void Release(int key);
+  // A later call replaces the messages.
+  void HoldSocket(int fd, const std::vector<std::string>& last_messages);
+  // For a descriptor whose end makes another close an inspector. It stays open until the sockets
+  // have closed, as Node crashes when both sides close one at once.
+  void HoldLifeline(int fd);
+  void Release(int fd);
 
  private:
   Guard guard_;
