@@ -81,9 +81,10 @@ def ask(node, request="url"):
 
 
 def wait_for_collection(node):
-    """Our requests follow the connection at once, and Node has a second to receive them."""
+    """We put a question to Node, and then start. It has a second to receive each."""
     wait_until(lambda: ask(node) != "closed")
     assert "Debugger attached.\n" in node.stderr
+    ask(node, "block")
     ask(node, "block")
     ask(node)
 
