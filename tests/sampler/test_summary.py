@@ -17,10 +17,10 @@ def test_it_gives_the_counts_the_hottest_and_the_next_step(folder, sampler):
         lines[0])
     assert lines[2].endswith("%  hot")
     assert lines[-1] == "  look further: unspool view out.spool"
-    sampled, user = map(
-        float,
-        re.search(r"sampled (\S+) s of the command's (\S+) s", recorded.stderr).groups())
-    assert abs(sampled - user) < 0.05
+    sampled, user, system = map(float, re.search(
+        r"sampled (\S+) s of the command's (\S+) s user and (\S+) s", recorded.stderr).groups())
+    # The kernel knows their sum exactly, but splits it by a few timer ticks.
+    assert user - 0.05 < sampled < user + system + 0.05
     assert ("debuggers" in recorded.stderr) == (sampler == "ptrace")
 
 
