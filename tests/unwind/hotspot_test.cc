@@ -144,6 +144,14 @@ TEST_F(HotSpotWalk, ASampleFromBeforeAnUnloadingIsNotNamedAfterNewCode) {
   EXPECT_THAT(StepAt(sampled), ElementsAre("[unknown Java]"));
 }
 
+TEST_F(HotSpotWalk, AMethodThatWasMetHalfBuiltIsReadAgain) {
+  constexpr uint64_t kPcDescs = 4240;
+  image_.Put(kPcDescs, {0, 0});
+  StepAt(Clock::now());
+  image_.PutCompiled(256, 512, 1);
+  EXPECT_THAT(StepAt(Clock::now()), ElementsAre("a.Old.inner", "a.Old.outer"));
+}
+
 TEST_F(HotSpotWalk, WhatWasReadServesOnceTheJvmIsGone) {
   StepAt(Clock::now());
   image_.bytes.clear();
