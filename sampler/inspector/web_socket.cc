@@ -82,9 +82,12 @@ struct WebSocket::State {
   // first.
   ~State() {
     if (!stream.is_open()) return;
-    stream.async_close(beast::websocket::close_code::normal, [](beast::error_code) {});
-    context.restart();
-    context.run_for(kClosingTime);
+    try {
+      stream.async_close(beast::websocket::close_code::normal, [](beast::error_code) {});
+      context.restart();
+      context.run_for(kClosingTime);
+    } catch (...) {  // Asio is out of memory, and the socket closes all the same.
+    }
   }
 
   void BeginReading() {
