@@ -15,6 +15,12 @@ constexpr int kRunsPerCollection = 50;
 constexpr Duration kShortestRun = std::chrono::seconds(1);
 constexpr Duration kLongestRun = std::chrono::seconds(60);
 
+constexpr std::string_view kDetach = "NodeWorker.detach";
+
+std::string DetachParameters(const std::string& session_id) {
+  return absl::StrFormat(R"({"sessionId":%s})", JsonString(session_id));
+}
+
 }  // namespace
 
 void SessionState::Note(std::string notice) {
@@ -41,10 +47,7 @@ Connection::~Connection() {
 std::vector<std::string> Connection::Farewells() const {
   std::vector<std::string> messages;
   for (const auto& [session_id, party] : parties_) {
-    if (session_id.empty()) continue;
-    messages.push_back(
-        absl::StrFormat(R"({"id":0,"method":"NodeWorker.detach","params":{"sessionId":%s}})",
-                        JsonString(session_id)));
+    if (!session_id.empty()) messages.push_back(RequestText(0, kDetach, DetachParameters(session_id)));
   }
   return messages;
 }
@@ -123,13 +126,12 @@ bool Connection::Advance() {
       ++entry;
       continue;
     }
-    parties_.at("").isolate.Tell("NodeWorker.detach",
-                                 absl::StrFormat(R"({"sessionId":%s})", JsonString(session_id)));
+    parties_.at("").isolate.Tell(kDetach, DetachParameters(session_id));
     entry = parties_.erase(entry);
   }
   Party& main = parties_.at("");
   // Node can crash if we leave while it owes a reply, or while it closes the inspector itself.
-  if (!main.is_ending || awaits_reply() || !main.isolate.has_answered_all()) return true;
+  if (!main.is_ending || awaits_reply() || !main.isolate.has_answered_last()) return true;
   if (move_ == Move::kWanted) {
     main.isolate.Evaluate(Preload::kRelease);
     move_ = Move::kAllowed;

@@ -7,14 +7,17 @@
 
 namespace unspool::inspector {
 
+std::string RequestText(int64_t id, std::string_view method, std::string_view parameters) {
+  return absl::StrFormat(R"({"id":%d,"method":"%s","params":%s})", id, method, parameters);
+}
+
 void Isolate::Call(std::string_view method, std::string_view parameters, OnResult on_result) {
   Tell(method, parameters);
   pending_[last_id_] = {std::string(method), std::move(on_result)};
 }
 
 void Isolate::Tell(std::string_view method, std::string_view parameters) {
-  transport_(
-      absl::StrFormat(R"({"id":%d,"method":"%s","params":%s})", ++last_id_, method, parameters));
+  transport_(RequestText(++last_id_, method, parameters));
 }
 
 void Isolate::Evaluate(std::string_view expression) {

@@ -17,6 +17,9 @@ struct IsolateIdentity {
   std::string worker_name;  // Empty for the main thread.
 };
 
+// `parameters` is a JSON object.
+std::string RequestText(int64_t id, std::string_view method, std::string_view parameters);
+
 // One thread of JavaScript, as a party to the protocol. It takes requests in order.
 class Isolate {
  public:
@@ -29,8 +32,8 @@ class Isolate {
 
   const IsolateIdentity& identity() const { return identity_; }
   bool awaits_reply() const { return !pending_.empty(); }
-  // What it was told included.
-  bool has_answered_all() const { return !awaits_reply() && last_answered_id_ == last_id_; }
+  // Be it a call, or only something that it was told.
+  bool has_answered_last() const { return last_answered_id_ == last_id_; }
 
   // `parameters` is a JSON object.
   void Call(std::string_view method, std::string_view parameters = "{}", OnResult on_result = {});

@@ -31,7 +31,7 @@ absl::Status Session::Intercept(const std::optional<Address>& address,
 absl::Status Session::Attach(pid_t pid, const std::optional<Address>& address) {
   RETURN_IF_ERROR(state_.guard.Start());
   ASSIGN_OR_RETURN(std::unique_ptr<Attachment> attachment, Attachment::Open(pid, address));
-  state_.guard.HoldLifeline(attachment->lifeline());
+  if (attachment->lifeline() >= 0) state_.guard.HoldLifeline(attachment->lifeline());
   Admit(attachment->TakeSocket(), pid);
   attachments_.push_back(std::move(attachment));
   return absl::OkStatus();

@@ -26,14 +26,11 @@ std::string ShortFrame(Opcode opcode, std::string_view payload) {
   constexpr size_t kLongestPayload = 125;
   constexpr uint8_t kFinal = 0x80;
   constexpr uint8_t kMasked = 0x80;
+  constexpr size_t kMaskSize = 4;
   if (payload.size() > kLongestPayload) return "";
-  return std::string{static_cast<char>(kFinal | static_cast<uint8_t>(opcode)),
-                     static_cast<char>(kMasked | payload.size()),
-                     0,
-                     0,
-                     0,
-                     0}
-      .append(payload);
+  std::string frame = {static_cast<char>(kFinal | static_cast<uint8_t>(opcode)),
+                       static_cast<char>(kMasked | payload.size())};
+  return frame.append(kMaskSize, '\0').append(payload);
 }
 
 // What a packet asks for the descriptor that comes with it, or that came under its key.
