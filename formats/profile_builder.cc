@@ -26,6 +26,13 @@ FrameId ProfileBuilder::AddNamedFrame(std::string_view name, FrameKind kind) {
 }
 
 StackId ProfileBuilder::AddStack(StackId parent, FrameId frame) {
+  // Most stacks lie in the row after their parent's, and are found there without the hash table.
+  if (parent.valid()) {
+    const StackId next(parent.value() + 1);
+    if (!profile_.stacks.Contains(next)) return profile_.stacks.Add({parent, frame});
+    const StackNode& node = profile_.stacks[next];
+    if (node.parent == parent && node.frame == frame) return next;
+  }
   const uint64_t key = uint64_t{parent.value()} << 32 | frame.value();
   return InternRow(stacks_, key, profile_.stacks, {parent, frame});
 }

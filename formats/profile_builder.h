@@ -29,7 +29,8 @@ class ProfileBuilder {
   Profile& profile_;
   absl::flat_hash_map<Function, FunctionId> functions_;
   absl::flat_hash_map<Frame, FrameId> frames_;
-  absl::flat_hash_map<uint64_t, StackId> stacks_;  // By parent and frame.
+  // By parent and frame, but for those that directly follow their parent.
+  absl::flat_hash_map<uint64_t, StackId> stacks_;
   absl::flat_hash_map<Thread, ThreadId> threads_;
   absl::flat_hash_map<LabelSet, LabelSetId> label_sets_;
 };
