@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/sysmacros.h>
+#include <sys/xattr.h>
 
 #include <charconv>
 #include <filesystem>
@@ -144,6 +145,13 @@ std::optional<struct statx> StatDescriptor(pid_t task, int fd) {
   struct statx info {};
   if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &info) != 0) return {};
   return info;
+}
+
+std::string SocketProtocol(pid_t task, int fd) {
+  char protocol[32] = {};
+  getxattr(ProcessPath(task, "fd/" + std::to_string(fd)).c_str(), "system.sockprotoname", protocol,
+           sizeof protocol - 1);
+  return protocol;
 }
 
 std::optional<int64_t> ReadSysctl(std::string_view name) {

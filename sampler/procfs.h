@@ -61,6 +61,8 @@ bool IsInSignalSet(pid_t task, std::string_view key, int number);
 bool CatchesSignal(pid_t task, int number);
 // The type and device of a task's descriptor. It asks no file server, which may be hung or stopped.
 std::optional<struct statx> StatDescriptor(pid_t task, int fd);
+// As "TCP", "UDPv6" or "UNIX-STREAM". Empty if it is no socket.
+std::string SocketProtocol(pid_t task, int fd);
 // "kernel/perf_event_paranoid", for example.
 std::optional<int64_t> ReadSysctl(std::string_view name);
 

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "base/file.h"
 #include "sampler/procfs.h"
 #include "sampler/ptrace/x86_64_interrupted_call.h"
@@ -42,9 +43,16 @@ bool IsBlockingStream(pid_t tid, uint64_t fd) {
 
 // A pipe raises it after any count, but a socket only in a call that has sent nothing.
 bool AwaitsSocketsSigpipe(pid_t tid, uint64_t fd) {
-  const auto info = StatDescriptor(tid, static_cast<int>(fd));
-  return info && S_ISSOCK(info->stx_mode) && IsInSignalSet(tid, "SigPnd", SIGPIPE) &&
-         !IsInSignalSet(tid, "SigBlk", SIGPIPE);
+  return !SocketProtocol(tid, static_cast<int>(fd)).empty() &&
+         IsInSignalSet(tid, "SigPnd", SIGPIPE) && !IsInSignalSet(tid, "SigBlk", SIGPIPE);
+}
+
+// TCP keeps the error of a lost connection for the call after a short one, and tells it only once.
+// If our second call hid it, the program's next would raise SIGPIPE in its place.
+bool HasTakenLastingError(pid_t tid, uint64_t fd, int64_t result) {
+  const bool is_loss = result == -ECONNRESET || result == -ECONNABORTED || result == -ETIMEDOUT ||
+                       result == -EHOSTUNREACH || result == -ENETUNREACH;
+  return is_loss && absl::StrContains(SocketProtocol(tid, static_cast<int>(fd)), "TCP");
 }
 
 }  // namespace
@@ -84,6 +92,7 @@ bool WriteGuard::OnCallStop(pid_t tid, bool was_asked_to_stop) {
     has_raised_sigpipe_ = result == -EPIPE && AwaitsSocketsSigpipe(tid, registers.rdi);
     registers = *std::exchange(shortened_, std::nullopt);
     if (result > 0) registers.rax += result;
+    if (HasTakenLastingError(tid, registers.rdi, result)) registers.rax = result;
     ptrace(PTRACE_SETREGS, tid, 0, &registers);
   }
   return true;

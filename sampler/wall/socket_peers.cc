@@ -4,7 +4,6 @@
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
-#include <sys/xattr.h>
 
 #include <algorithm>
 #include <vector>
@@ -40,12 +39,9 @@ std::string DescribeEndpoint(absl::string_view text) {
   return absl::StrFormat("[%s]:%d", inet_ntop(AF_INET6, &address, host, sizeof host), port);
 }
 
-// The kernel calls its protocols "TCP", "UDPv6", "UNIX-STREAM" and so on.
 std::string FindTableName(pid_t tid, int fd) {
-  char protocol[32] = {};
-  getxattr(ProcessPath(tid, absl::StrFormat("fd/%d", fd)).c_str(), "system.sockprotoname", protocol,
-           sizeof protocol - 1);
-  const std::string name = absl::StrReplaceAll(absl::AsciiStrToLower(protocol), {{"v6", "6"}});
+  const std::string name =
+      absl::StrReplaceAll(absl::AsciiStrToLower(SocketProtocol(tid, fd)), {{"v6", "6"}});
   if (name.starts_with("unix")) return "unix";
   return name.starts_with("tcp") || name.starts_with("udp") ? name : "";
 }

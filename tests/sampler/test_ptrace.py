@@ -1,5 +1,6 @@
 """The ptrace sampler leaves the target's system calls, signals and job control alone."""
 
+import errno
 import os
 import random
 import signal
@@ -185,6 +186,33 @@ for _ in range(40):
 def test_a_peer_that_closes_in_a_write_raises_sigpipe_only_on_a_pipe(folder, connect, signals):
     script = PEERS_CLOSE_AND_KEEP_THE_CPU.format(connect=connect)
     assert run_python(folder, "ptrace", script, "-F", "5000").stdout.split() == [signals] * 40
+
+
+TCP_PEERS_RESET = """
+import socket
+os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+def write_until_reset():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        ours, theirs = socket.create_connection(listener.getsockname()), listener.accept()[0]
+    if os.fork() == 0:
+        theirs.recv(1 << 16); time.sleep({delay}); theirs.close()
+        while time.process_time() < 0.003: pass
+        os._exit(0)
+    theirs.close()
+    try:
+        while True: os.write(ours.fileno(), bytes(16 << 20))
+    except OSError as error: os._exit(error.errno)
+for _ in range(40):
+    if os.fork() == 0: write_until_reset()
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+"""
+
+
+@pytest.mark.parametrize("delay", [0, 0.02], ids=["at once", "while the rest waits"])
+def test_a_tcp_reset_in_a_write_is_told_as_an_error_and_raises_no_sigpipe(folder, delay):
+    ran = run_python(folder, "ptrace", TCP_PEERS_RESET.format(delay=delay), "-F", "5000")
+    assert ran.stdout.split() == [b"%d" % errno.ECONNRESET] * 40
 
 
 WRITES_AMONG_RIVALS = """
