@@ -14,6 +14,7 @@ namespace unspool::hotspot {
 class Image final : public MemoryReader, public RuntimeLog {
  public:
   static constexpr uint64_t kHeaps = 8;
+  static constexpr uint64_t kPcDescs = 4240;
   static constexpr uint64_t kUnloadCount = 16;
 
   Image() {
@@ -86,7 +87,7 @@ class Image final : public MemoryReader, public RuntimeLog {
     PutText(192, "nmethod");
     Put(4096, {1, 192, 504, 4, 8, 248, 504, method, compile_id, 120, 136, 152, 152});
     PutText(4224, std::string_view("\0\0\1\1\1\2\1", 7));
-    Put(4240, {16, 4, method, inlined});
+    Put(kPcDescs, {16, 4, method, inlined});
   }
 
   size_t ReadSome(VirtualAddress address, std::span<uint8_t> out) const override {

@@ -9,7 +9,9 @@ namespace unspool::hotspot {
 namespace {
 
 using namespace std::literals;
+using testing::Contains;
 using testing::ElementsAre;
+using testing::Not;
 
 uint32_t Unpacked(std::string_view bytes, bool avoids_zero) {
   ByteReader reader(AsBytes(bytes));
@@ -145,9 +147,8 @@ TEST_F(HotSpotWalk, ASampleFromBeforeAnUnloadingIsNotNamedAfterNewCode) {
 }
 
 TEST_F(HotSpotWalk, AMethodThatWasMetHalfBuiltIsReadAgain) {
-  constexpr uint64_t kPcDescs = 4240;
-  image_.Put(kPcDescs, {0, 0});
-  StepAt(Clock::now());
+  image_.Put(Image::kPcDescs, {0, 0});
+  EXPECT_THAT(StepAt(Clock::now()), Not(Contains("a.Old.inner")));
   image_.PutCompiled(256, 512, 1);
   EXPECT_THAT(StepAt(Clock::now()), ElementsAre("a.Old.inner", "a.Old.outer"));
 }

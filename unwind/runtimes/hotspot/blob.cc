@@ -51,8 +51,8 @@ bool ReadMethodPart(const Vm& vm, ByteSpan header, Blob& blob) {
     blob.pc_descs.push_back(
         {pc_offset, static_cast<uint32_t>(layout.pc_desc.scope_offset.In(desc))});
   }
-  // The last lies past the code. The JVM writes these after the header, and a stray word on a stack
-  // can lead us here in between.
+  // They are zeros until the JVM has written them, after the header. A stray word on a stack can
+  // lead us here in between.
   return !blob.pc_descs.empty() && blob.pc_descs.back().pc_offset > 0;
 }
 
