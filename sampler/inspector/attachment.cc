@@ -31,6 +31,7 @@ constexpr uint16_t kDefaultPort = 9229;
 constexpr std::chrono::seconds kOpeningTime(10);
 constexpr std::chrono::seconds kClosingTime(5);
 constexpr std::chrono::minutes kGuardPatience(10);
+constexpr char kIsShared = 1;  // The guard's one message: it waits for another client to leave.
 
 bool BecomesReadable(int fd, milliseconds within) {
   pollfd watched = {.fd = fd, .events = POLLIN};
@@ -138,12 +139,18 @@ void CloseOnceWeHaveGone(pid_t pid, int channel, int pidfd, const std::vector<Li
   char ignored = 0;
   while (TEMP_FAILURE_RETRY(read(channel, &ignored, 1)) > 0) continue;
   NewListeners listeners(pid, before);
-  const Time deadline = Clock::now() + kGuardPatience;
+  Time deadline = Clock::now() + kGuardPatience;
   for (milliseconds pause(0); Clock::now() < deadline && !BecomesReadable(pidfd, pause);
        pause = milliseconds(250)) {
-    if (std::optional<WebSocket> socket = listeners.Connect()) {
-      return CloseInspector(*std::move(socket));
-    }
+    std::optional<WebSocket> socket = listeners.Connect();
+    if (!socket) continue;
+    const auto count_clients = [&] { return CountLocalClients(pid, *listeners.latest()); };
+    if (count_clients() <= 1) return CloseInspector(*std::move(socket));
+    // To cut off another recording would hang the workers that it follows.
+    socket.reset();
+    send(channel, &kIsShared, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    while (count_clients() > 0 && !BecomesReadable(pidfd, milliseconds(500))) continue;
+    deadline = Clock::now() + kClosingTime;
   }
 }
 
@@ -244,6 +251,11 @@ absl::Status Attachment::Close() {
     return absl::DeadlineExceededError(
         absl::StrFormat("process %d has not closed its inspector yet; process %d stays to close it",
                         pid_, guard_.pid));
+  }
+  if (char message = 0; read(channel.get(), &message, 1) == 1 && message == kIsShared) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "the inspector of process %d has another client; process %d stays to close it afterwards",
+        pid_, guard_.pid));
   }
   waitpid(guard_.pid, nullptr, 0);
   for (const Time deadline = Clock::now() + kClosingTime; IsStillOpen();) {

@@ -10,7 +10,8 @@
 namespace unspool::inspector {
 
 // The inspector of a running Node.js, opened with SIGUSR1 unless it is open already. A port that
-// this opens is closed by a guard process, once this object or our whole process has gone.
+// this opens is closed by a guard process, once this object or our whole process has gone, and any
+// other client too.
 class Attachment {
  public:
   // With an address, the inspector must be open there. Call it while we have one thread.

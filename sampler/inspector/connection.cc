@@ -41,13 +41,14 @@ Connection::Connection(WebSocket socket, pid_t pid, bool is_held, SessionState& 
 
 Connection::~Connection() {
   for (const std::string& message : Farewells()) socket_.Send(message);
-  session_.guard.Release(fd_);
+  session_.guard.CloseSocket(std::move(socket_), fd_);
 }
 
 std::vector<std::string> Connection::Farewells() const {
   std::vector<std::string> messages;
   for (const auto& [session_id, party] : parties_) {
-    if (!session_id.empty()) messages.push_back(RequestText(0, kDetach, DetachParameters(session_id)));
+    if (!session_id.empty())
+      messages.push_back(RequestText(0, kDetach, DetachParameters(session_id)));
   }
   return messages;
 }
@@ -122,9 +123,13 @@ bool Connection::Advance() {
   for (auto entry = parties_.begin(); entry != parties_.end();) {
     auto& [session_id, party] = *entry;
     Schedule(party);
-    if (session_id.empty() || !party.is_ending || party.isolate.awaits_reply()) {
+    const bool is_waited_for = party.isolate.awaits_reply() && Clock::now() < workers_deadline_;
+    if (session_id.empty() || !party.is_ending || is_waited_for) {
       ++entry;
       continue;
+    }
+    if (party.isolate.awaits_reply()) {
+      session_.Note("a worker thread was in a long native call, so its last moments are missing");
     }
     parties_.at("").isolate.Tell(kDetach, DetachParameters(session_id));
     entry = parties_.erase(entry);
@@ -187,7 +192,9 @@ void Connection::Finish() {
 }
 
 void Connection::MakeWay() {
-  if (move_ == Move::kNone) move_ = Move::kWanted;
+  if (move_ != Move::kNone) return;
+  move_ = Move::kWanted;
+  workers_deadline_ = Clock::now() + Preload::kPatience / 2;
   Finish();
 }
 

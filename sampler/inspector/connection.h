@@ -49,7 +49,7 @@ class Connection {
   void NoteLoss(std::string_view cause);
 
  private:
-  enum class Move { kNone, kWanted, kAllowed };  // Of the inspector, by the program.
+  enum class Move { kNone, kWanted, kAllowed };  // Or closing, of the inspector by the program.
 
   struct Party {
     Isolate isolate;
@@ -75,6 +75,7 @@ class Connection {
   const pid_t pid_;
   const bool is_held_;
   Move move_ = Move::kNone;
+  Time workers_deadline_ = Time::max();  // One that is not let go before a close can never end.
   SessionState& session_;
   // By the protocol's session ID, which for the main thread is empty.
   std::map<std::string, Party> parties_;

@@ -71,6 +71,21 @@ absl::Status InNetworkOf(pid_t pid, const std::function<void()>& work) {
   return status;
 }
 
+absl::flat_hash_map<ino_t, std::string> ReadTcpPeers(pid_t pid) {
+  absl::flat_hash_map<ino_t, std::string> peers;
+  for (const char* table : {"net/tcp", "net/tcp6"}) {
+    ParseSocketTable(ReadFile(ProcessPath(pid, table)).value_or(""), peers);
+  }
+  return peers;
+}
+
+Address LocalAddressOf(const Listener& listener) {
+  Address local = listener.address;
+  if (local.host == "0.0.0.0") local.host = "127.0.0.1";
+  if (local.host == "::") local.host = "::1";
+  return local;
+}
+
 absl::StatusOr<WebSocket> OpenInspector(std::string path,
                                         const std::function<absl::StatusOr<UniqueFd>()>& dial) {
   const Time deadline = Clock::now() + kConnectTime;
@@ -130,12 +145,8 @@ bool Address::IsLoopback() const {
 }
 
 std::vector<Listener> ListenersAround(pid_t pid) {
-  absl::flat_hash_map<ino_t, std::string> peers;
-  for (const char* table : {"net/tcp", "net/tcp6"}) {
-    ParseSocketTable(ReadFile(ProcessPath(pid, table)).value_or(""), peers);
-  }
   std::vector<Listener> listeners;
-  for (const auto& [inode, description] : peers) {
+  for (const auto& [inode, description] : ReadTcpPeers(pid)) {
     absl::string_view text = description;
     if (!absl::ConsumePrefix(&text, "listening on ")) continue;
     if (const auto address = Address::Parse(ToStd(text)); address.ok()) {
@@ -165,6 +176,12 @@ absl::StatusOr<std::vector<Listener>> ListenersOf(pid_t pid) {
   return owned;
 }
 
+size_t CountLocalClients(pid_t pid, const Listener& listener) {
+  const std::string server = LocalAddressOf(listener).ToString();
+  return std::ranges::count_if(ReadTcpPeers(pid),
+                               [&](const auto& socket) { return socket.second == server; });
+}
+
 absl::StatusOr<WebSocket> Connect(const Address& address) {
   absl::StatusOr<WebSocket> socket =
       OpenInspector(address.path, [&] { return ConnectSocket(address); });
@@ -184,11 +201,8 @@ absl::StatusOr<WebSocket> ConnectTo(pid_t pid, const Address& address) {
       return absl::NotFoundError(
           absl::StrFormat("process %d does not listen on port %d", pid, address.port));
     }
-    Address local = owned->address;
-    if (local.host == "0.0.0.0") local.host = "127.0.0.1";
-    if (local.host == "::") local.host = "::1";
     absl::StatusOr<UniqueFd> socket;
-    RETURN_IF_ERROR(InNetworkOf(pid, [&] { socket = ConnectSocket(local); }));
+    RETURN_IF_ERROR(InNetworkOf(pid, [&] { socket = ConnectSocket(LocalAddressOf(*owned)); }));
     return socket;
   });
 }

@@ -34,6 +34,8 @@ struct Listener {
 std::vector<Listener> ListenersAround(pid_t pid);
 // Those that it owns, in the order of their descriptors.
 absl::StatusOr<std::vector<Listener>> ListenersOf(pid_t pid);
+// The open connections to it from within that namespace.
+size_t CountLocalClients(pid_t pid, const Listener& listener);
 
 absl::StatusOr<WebSocket> Connect(const Address& address);
 // Fails without connecting unless the process listens on that port. It enters the process's network

@@ -26,7 +26,8 @@ absl::StatusOr<Guard> Guard::Fork(int kept, const std::function<void(int, int)>&
   const int moved = fcntl(kept < 0 ? theirs.get() : kept, F_DUPFD, STDERR_FILENO + 1);
   dup2(theirs.get(), STDIN_FILENO);
   dup2(moved, STDOUT_FILENO);
-  closefrom(STDERR_FILENO);
+  dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+  closefrom(STDERR_FILENO + 1);
   work(STDIN_FILENO, STDOUT_FILENO);
   _exit(0);
 }

@@ -27,7 +27,7 @@ void Isolate::Evaluate(std::string_view expression) {
 
 absl::Status Isolate::TakeReply(JsonValue message) {
   const int64_t id = message["id"].IntegerOr(0);
-  last_answered_id_ = std::max(last_answered_id_, id);
+  if (id <= last_id_) last_answered_id_ = std::max(last_answered_id_, id);
   const auto entry = pending_.extract(id);
   if (entry.empty()) return absl::OkStatus();
   const Request& request = entry.mapped();

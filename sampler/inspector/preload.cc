@@ -22,7 +22,7 @@ namespace {
 constexpr char kOptionsVariable[] = "NODE_OPTIONS";
 
 // It runs in each worker thread too. It is the same for every recording, and finds the folder of
-// this one in the path that NODE_OPTIONS names it by. The pipe there can be opened only while we
+// this one in the path that NODE_OPTIONS names it by. A pipe there can be opened only while we
 // hold its other end.
 constexpr char kScript[] = R"js('use strict';
 const { openSync, writeSync, closeSync, readFileSync, constants } = require('fs');
@@ -31,9 +31,9 @@ const threads = require('worker_threads');
 const run = threads.getEnvironmentData?.('unspool.run') ??
     /\/(run-\w+)\/\.\.\/\w+-unspool-preload/.exec(process.env.NODE_OPTIONS)?.[1];
 
-function tell(text) {
+function tell(text, pipe = 'pipe') {
   try {
-    const fd = openSync(`${__dirname}/${run}/pipe`, constants.O_WRONLY | constants.O_NONBLOCK);
+    const fd = openSync(`${__dirname}/${run}/${pipe}`, constants.O_WRONLY | constants.O_NONBLOCK);
     try { writeSync(fd, text); } finally { closeSync(fd); }
     return true;
   } catch (error) {
@@ -46,11 +46,28 @@ function awaitRelease(milliseconds) {
   const cell = new Int32Array(new SharedArrayBuffer(4));
   const deadline = Date.now() + milliseconds;
   while (!process[released] && Date.now() < deadline && tell('')) Atomics.wait(cell, 0, 0, 1);
+  const isReleased = process[released];
   delete process[released];
+  return isReleased;
 }
 
-function announce(news) {
-  if (news && tell(`${process.pid} ${news}\n`)) awaitRelease(10000);
+const announce = (news) => tell(`${process.pid} ${news}\n`) && awaitRelease(10000);
+
+let followedUrl;
+function invite(url) {
+  followedUrl = url && announce(url) && url;
+}
+function dismiss(url, news) {
+  if (url && url === followedUrl) announce(news);
+}
+
+// Workers that we have not let go by then would wait for us for ever.
+function interceptClose(inspector) {
+  const { close, url } = inspector;
+  inspector.close = () => {
+    dismiss(url(), 'closing');
+    close();
+  };
 }
 
 function openInspector(inspector) {
@@ -74,22 +91,21 @@ function openInspector(inspector) {
     if (url() === ourUrl) close();
     if (process.debugPort === ourPort) process.debugPort = usualPort;
   }
-  const watch = setInterval(() => tell('') || giveWay(), 1000).unref();
+  const watch = setInterval(() => tell('', 'lifeline') || giveWay(), 1000).unref();
 
   // The program's own call would throw, as the inspector is open.
   inspector.open = (port, host, wait) => {
     if (!isOurs) return open(port, host, wait);
-    let handle = Symbol.dispose && { [Symbol.dispose]: close };
     if (url() === ourUrl && port === 0 && (host ?? '127.0.0.1') === '127.0.0.1') {
       disown();
     } else {
-      if (url() === ourUrl) announce('moving');
+      if (url() === ourUrl) dismiss(ourUrl, 'moving');
       giveWay();
-      handle = open(port, host);
-      announce(url());
+      open(port, host);
+      invite(url());
     }
     if (wait && url()) waitForDebugger();
-    return handle;
+    return Symbol.dispose && { [Symbol.dispose]: inspector.close };
   };
 }
 
@@ -101,7 +117,8 @@ if (!threads.isMainThread) {
   threads.setEnvironmentData?.('unspool.run', run);
   const inspector = require('inspector');
   if (!inspector.url()) openInspector(inspector);
-  announce(inspector.url());
+  interceptClose(inspector);
+  invite(inspector.url());
 }
 )js";
 
@@ -109,6 +126,17 @@ absl::Status WritePublicFile(const std::string& path, std::string_view text) {
   const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
   if (!file.valid() || fchmod(file.get(), 0644) != 0) return ErrnoError("cannot write " + path);
   return WriteAll(file.get(), text, path);
+}
+
+// A child that changes its user is not heard.
+absl::StatusOr<UniqueFd> MakePipe(const std::string& path,
+                                  const std::optional<InvokingUser>& user) {
+  if (mkfifo(path.c_str(), 0600) != 0 || (user && chown(path.c_str(), user->uid, user->gid) != 0)) {
+    return ErrnoError("cannot make " + path);
+  }
+  UniqueFd pipe(open(path.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  if (!pipe.valid()) return ErrnoError("cannot open " + path);
+  return pipe;
 }
 
 // A child that changes its user must still find the script.
@@ -148,13 +176,8 @@ absl::StatusOr<std::unique_ptr<Preload>> Preload::Install(const std::optional<Ad
   std::unique_ptr<Preload> preload(new Preload(folder));
   if (const char* options = getenv(kOptionsVariable)) preload->earlier_options_ = options;
 
-  // A child that changes its user is not heard.
-  const std::string pipe = folder + "/pipe";
-  if (mkfifo(pipe.c_str(), 0600) != 0 || (user && chown(pipe.c_str(), user->uid, user->gid) != 0)) {
-    return ErrnoError("cannot make " + pipe);
-  }
-  preload->pipe_ = UniqueFd(open(pipe.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
-  if (!preload->pipe_.valid()) return ErrnoError("cannot open " + pipe);
+  ASSIGN_OR_RETURN(preload->pipe_, MakePipe(folder + "/pipe", user));
+  ASSIGN_OR_RETURN(preload->lifeline_, MakePipe(folder + "/lifeline", user));
   const Address first = address.value_or(Address());
   RETURN_IF_ERROR(WritePublicFile(
       folder + "/address",
@@ -184,6 +207,11 @@ Preload::~Preload() {
   std::filesystem::remove_all(folder_, error);
 }
 
+void Preload::Withdraw() {
+  pipe_.Close();
+  lifeline_.Close();
+}
+
 std::vector<Preload::Announcement> Preload::ReadAnnouncements() {
   // Each is written at once, and this is all that a pipe holds, so none is cut.
   std::string text(size_t{64} << 10, '\0');
@@ -195,6 +223,8 @@ std::vector<Preload::Announcement> Preload::ReadAnnouncements() {
     if (!absl::SimpleAtoi(words.first, &pid)) continue;
     if (words.second == "moving") {
       announcements.push_back({pid, News::kMoving});
+    } else if (words.second == "closing") {
+      announcements.push_back({pid, News::kClosing});
     } else if (words.second == "counting") {
       announcements.push_back({pid, News::kCounting});
     } else if (const absl::StatusOr<Address> address = Address::Parse(words.second); address.ok()) {

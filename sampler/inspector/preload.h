@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,6 +19,7 @@ class Preload {
   enum class News {
     kListening,
     kMoving,    // The program wants the inspector elsewhere, and waits for us to leave.
+    kClosing,   // It wants the inspector closed, and waits likewise.
     kCounting,  // It has NODE_V8_COVERAGE, and opens nothing.
   };
   struct Announcement {
@@ -28,6 +30,8 @@ class Preload {
 
   // Evaluated in a thread, it ends the wait.
   static constexpr char kRelease[] = "void (process[Symbol.for('unspool.released')] = true)";
+  // The script's main thread waits no longer for it.
+  static constexpr std::chrono::seconds kPatience{10};
   // How the script's URL ends.
   static constexpr std::string_view kFileName = "unspool-preload.cjs";
 
@@ -40,14 +44,17 @@ class Preload {
   // Readable when there are announcements.
   int fd() const { return pipe_.get(); }
   std::vector<Announcement> ReadAnnouncements();
-  // From now on the script does nothing, and those that ran it close their ports.
-  void Withdraw() { pipe_.Close(); }
+  // Those that ran the script close their ports once no process has this open.
+  int lifeline() const { return lifeline_.get(); }
+  // From now on the script does nothing.
+  void Withdraw();
 
  private:
   explicit Preload(std::string folder) : folder_(std::move(folder)) {}
 
   std::string folder_;
   UniqueFd pipe_;
+  UniqueFd lifeline_;
   std::optional<std::string> earlier_options_;
 };
 

@@ -24,7 +24,7 @@ absl::Status Session::Intercept(const std::optional<Address>& address,
                                 const std::optional<InvokingUser>& user) {
   RETURN_IF_ERROR(state_.guard.Start());
   ASSIGN_OR_RETURN(preload_, Preload::Install(address, user));
-  state_.guard.HoldLifeline(preload_->fd());
+  state_.guard.HoldLifeline(preload_->lifeline());
   return absl::OkStatus();
 }
 
@@ -45,7 +45,10 @@ absl::Status Session::Connect(const Address& address) {
 }
 
 void Session::Admit(WebSocket socket, pid_t pid) {
+  const int fd = socket.fd();
+  state_.guard.HoldSocket(fd, {});
   if (const absl::Status status = CheckNoOwnCoverage(socket); !status.ok()) {
+    state_.guard.CloseSocket(std::move(socket), fd);
     return LeaveOut(pid, status);
   }
   connections_.emplace_back(std::move(socket), pid, /*is_held=*/false, state_);
@@ -62,10 +65,12 @@ void Session::AcceptAnnounced() {
   for (const auto& [pid, news, address] : preload_->ReadAnnouncements()) {
     if (news == Preload::News::kCounting) {
       LeaveOut(pid, OwnCoverageError());
-    } else if (news == Preload::News::kMoving) {
+    } else if (news != Preload::News::kListening) {
       state_.Note(absl::StrFormat(
-          "process %d opened the inspector for itself, and from then on is as if attached to",
-          pid));
+          "process %d %s", pid,
+          news == Preload::News::kMoving
+              ? "opened the inspector for itself, and from then on is as if attached to"
+              : "closed its inspector, and is not covered while that is closed"));
       for (Connection& connection : connections_) {
         if (connection.pid() == pid) connection.MakeWay();
       }
@@ -117,9 +122,8 @@ void Session::Finish() {
     connection.NoteLoss("is stopped or in a long native call, and did not answer");
   }
   connections_.clear();
-  if (preload_ == nullptr) return;
-  state_.guard.Release(preload_->fd());
-  preload_->Withdraw();
+  state_.guard.Stop();
+  if (preload_ != nullptr) preload_->Withdraw();
 }
 
 std::vector<absl::Status> Session::ClosePorts() {

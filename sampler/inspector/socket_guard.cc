@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <cstring>
 #include <map>
 #include <thread>
@@ -83,7 +84,7 @@ struct HeldSocket {
 
 struct Holdings {
   std::map<int, HeldSocket> sockets;
-  std::map<int, UniqueFd> lifelines;
+  std::vector<UniqueFd> lifelines;
 };
 
 // Returns once the channel has closed.
@@ -95,7 +96,6 @@ Holdings FollowOrders(int channel) {
     const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(channel, &packet.header, 0));
     if (size <= 0) return held;
     held.sockets.erase(order.key);
-    held.lifelines.erase(order.key);
     const cmsghdr* rights = CMSG_FIRSTHDR(&packet.header);
     if (rights == nullptr) continue;
     int fd = -1;
@@ -103,7 +103,7 @@ Holdings FollowOrders(int channel) {
     if (order.kind == Order::kHoldSocket) {
       held.sockets[order.key] = {UniqueFd(fd), frames.substr(0, size - sizeof order)};
     } else {
-      held.lifelines[order.key] = UniqueFd(fd);
+      held.lifelines.emplace_back(fd);
     }
   }
 }
@@ -120,16 +120,17 @@ void GuardSockets(int channel, int /*kept*/) {
 
 }  // namespace
 
-SocketGuard::~SocketGuard() {
-  if (!guard_.channel.valid()) return;
-  shutdown(guard_.channel.get(), SHUT_WR);
-  waitpid(guard_.pid, nullptr, 0);
-}
-
 absl::Status SocketGuard::Start() {
   if (guard_.channel.valid()) return absl::OkStatus();
   ASSIGN_OR_RETURN(guard_, Guard::Fork(-1, GuardSockets));
   return absl::OkStatus();
+}
+
+void SocketGuard::Stop() {
+  if (!guard_.channel.valid()) return;
+  kill(guard_.pid, SIGKILL);
+  waitpid(guard_.pid, nullptr, 0);
+  guard_.channel.Close();
 }
 
 void SocketGuard::HoldSocket(int fd, const std::vector<std::string>& last_messages) {
@@ -145,6 +146,9 @@ void SocketGuard::HoldLifeline(int fd) {
   SendPacket(guard_.channel.get(), {Order::kHoldLifeline, fd}, fd);
 }
 
-void SocketGuard::Release(int fd) { SendPacket(guard_.channel.get(), {Order::kRelease, fd}); }
+void SocketGuard::CloseSocket(WebSocket socket, int fd) {
+  { const WebSocket closing = std::move(socket); }
+  SendPacket(guard_.channel.get(), {Order::kRelease, fd});
+}
 
 }  // namespace unspool::inspector

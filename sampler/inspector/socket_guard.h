@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sampler/inspector/guard.h"
+#include "sampler/inspector/web_socket.h"
 
 namespace unspool::inspector {
 
@@ -14,16 +15,19 @@ class SocketGuard {
   SocketGuard() = default;
   SocketGuard(const SocketGuard&) = delete;
   SocketGuard& operator=(const SocketGuard&) = delete;
-  ~SocketGuard();
+  ~SocketGuard() { Stop(); }
 
   // Starts its process, the first time. Call it while we have one thread.
   absl::Status Start();
+  // Ends it, once we have closed every socket ourselves.
+  void Stop();
   // A later call replaces the messages.
   void HoldSocket(int fd, const std::vector<std::string>& last_messages);
   // For a descriptor whose end makes another close an inspector. It stays open until the sockets
   // have closed, as Node crashes when both sides close one at once.
   void HoldLifeline(int fd);
-  void Release(int fd);
+  // It is guarded until it has closed. `fd` is what it was held by.
+  void CloseSocket(WebSocket socket, int fd);
 
  private:
   Guard guard_;

@@ -198,7 +198,24 @@ def test_a_program_may_open_the_inspector_itself(folder, call):
     ran = run(folder, "coverage", "-o", "out.json", NODE, "--inspect-port=0", "opens.js")
     assert ran.stdout.startswith("ws://")
     called = totals(folder / "out.json")
-    assert called["after"] == 2 and ("close" in call or called["before"] == 1)
+    assert (called["before"], called["after"]) == (1, 2)
+
+
+@pytest.mark.parametrize("flags, call, blocked", [
+    ([], "close()", 0), (["--inspect=127.0.0.1:0"], "close()", 0), ([], "open(0, 'localhost')", 11),
+], ids=["ours", "its own", "moved past a blocked worker"])
+def test_a_worker_can_end_after_the_program_has_closed_the_inspector(folder, flags, call, blocked):
+    (folder / "closes.js").write_text(f"""
+        const worker = new (require('worker_threads').Worker)(`
+            const port = require('worker_threads').parentPort;
+            port.postMessage(0);
+            require('child_process').execSync('sleep {blocked}');
+            port.once('message', Date);`, {{ eval: true }});
+        const leave = () => {{ require('inspector').{call}; worker.postMessage(0); }};
+        worker.on('message', () => setTimeout(leave, 300));
+        worker.on('exit', () => console.log('ended'));""")
+    ran = run(folder, "--inspector", "timeout", "-sKILL", 40, NODE, *flags, "closes.js")
+    assert ran.stdout == "ended\n"
 
 
 @pytest.mark.parametrize("script", [
@@ -274,6 +291,7 @@ def test_attaching_opens_the_port_and_every_ending_closes_it(folder, ending):
 
 
 WORKER_ENDS_ON_REQUEST = """
+    const { url } = require('inspector');
     const worker = new (require('worker_threads').Worker)(`
         const port = require('worker_threads').parentPort;
         port.on('message', () => port.postMessage(0));`, { eval: true });
@@ -282,6 +300,7 @@ WORKER_ENDS_ON_REQUEST = """
     worker.on('online', () => console.log('ready'));
     process.stdin.on('data', (line) => {
       if (String(line).startsWith('end')) return worker.terminate();
+      if (String(line).startsWith('url')) return console.log(url() ?? 'closed');
       require('child_process').execSync('sleep 0.5');
       worker.postMessage(0);
     });"""
@@ -299,9 +318,42 @@ def test_a_worker_can_end_after_we_are_killed(folder, is_launched):
             recorder = stack.enter_context(start(folder, "--inspector", "-p", node.pid))
             assert "Debugger attached.\n" in node.stderr
         # Each is a turn of both threads, in which they take our requests.
-        assert [ask(node) for _ in range(3)] == ["answered"] * 3
+        assert [ask(node, "turn") for _ in range(3)] == ["answered"] * 3
         recorder.kill()
         assert node.communicate("end\n", timeout=30)[0] == "ended\n"
+
+
+def test_the_port_stays_for_a_second_recording_and_closes_after_it(folder):
+    (folder / "pool.js").write_text(WORKER_ENDS_ON_REQUEST)
+    with running([NODE, "--inspect-port=0", "pool.js"], **options(folder)) as node:
+        assert node.stdout.readline() == "ready\n"
+        with ExitStack() as stack:
+            recorders = []
+            for _ in range(2):
+                recorders.append(stack.enter_context(start(folder, "--inspector", "-p", node.pid)))
+                assert "Debugger attached.\n" in node.stderr
+                assert [ask(node, "turn") for _ in range(3)] == ["answered"] * 3
+            for recorder, is_first in zip(recorders, [True, False]):
+                assert ask(node).startswith("ws://")
+                recorder.terminate()
+                assert recorder.wait(60) == 0
+                assert ("has another client" in recorder.stderr.read()) == is_first
+        wait_until(lambda: ask(node) == "closed")
+        assert node.communicate("end\n", timeout=30)[0] == "ended\n"
+
+
+def test_a_new_node_does_not_wait_for_us_while_the_guard_waits_for_a_stopped_one(folder):
+    script = f"""{NODE} -e 'console.log(process.pid); setTimeout(Date, 6e4)' &
+                 read -r _; {NODE} -p 'require("inspector").url()'"""
+    with start(folder, "--inspector", "sh", "-c", script) as ours:
+        stopped = int(ours.stdout.readline())
+        try:
+            os.kill(stopped, signal.SIGSTOP)
+            ours.kill()
+            ours.wait()
+            assert ask(ours) == "undefined"
+        finally:
+            os.kill(stopped, signal.SIGKILL)
 
 
 def test_the_port_is_closed_when_the_program_has_its_own_require(folder):

@@ -4,13 +4,16 @@ import os
 import random
 import re
 import resource
+import shutil
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from support.harness import TESTS, shell, unspool
+from support.harness import TESTS, UNSPOOL, shell, unspool
 from support.recording import (SAMPLERS, Recorded, each_sampler, identity_for, program, record,
                                recorder, running, stat_fields, wait_for_cpu, wait_for_start)
 
@@ -100,6 +103,38 @@ def test_killed_at_100_random_moments(folder, sampler, mode):
             assert process.communicate("done\n", timeout=60)[0] == "unharmed\n"
         unspool("top", folder / "out.spool")
         (folder / "out.spool").unlink()
+
+
+@pytest.mark.parametrize("target", ["launched", "attached", "stopped"])
+def test_killed_at_300_random_moments_under_the_inspector(folder, target):
+    """Node.js meets its races when it is short of CPU, so ten run at once."""
+    ours = [UNSPOOL, "--inspector", "-q"]
+    node = [os.environ.get("UNSPOOL_NODE") or shutil.which("node"), "--inspect-port=0",
+            TESTS / "stress" / "workers.js"]
+    # The shell outlives us, to tell how Node.js ended.
+    launch = [*ours, "sh", "-c", '"$@" || echo $?', "sh"] if target == "launched" else []
+
+    def kill_once(seed):
+        moments = random.Random(seed)
+        with ExitStack() as stack:
+            theirs = process = stack.enter_context(running([*launch, *node], cwd=folder))
+            assert theirs.stdout.readline() == "ready\n"
+            if not launch:
+                process = stack.enter_context(running([*ours, "-p", theirs.pid], cwd=folder))
+            time.sleep(moments.uniform(0, 1.1))
+            if target == "stopped":
+                theirs.send_signal(signal.SIGSTOP)
+                time.sleep(0.1)
+            process.kill()
+            time.sleep(moments.choice([0.01, 0.3, 1.2]))
+            if target == "stopped":
+                theirs.send_signal(signal.SIGCONT)
+                time.sleep(0.1)
+            said, complaint = theirs.communicate("done\n", timeout=60)
+        assert said == "unharmed\n" and (launch or theirs.returncode == 0), complaint
+
+    with ThreadPoolExecutor(10) as pool:
+        list(pool.map(kill_once, range(300)))
 
 
 @pytest.mark.parametrize("first", SAMPLERS)
