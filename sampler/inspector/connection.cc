@@ -1,10 +1,10 @@
 #include "sampler/inspector/connection.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "absl/strings/str_format.h"
 #include "formats/json/json_string.h"
-#include "sampler/inspector/preload.h"
 #include "sampler/procfs.h"
 
 namespace unspool::inspector {
@@ -21,6 +21,14 @@ std::string DetachParameters(const std::string& session_id) {
   return absl::StrFormat(R"({"sessionId":%s})", JsonString(session_id));
 }
 
+// Its `threadId`, from "[worker 3] name", or from "Worker 3" before Node.js 18.16.
+uint32_t ThreadIdIn(std::string_view title) {
+  uint32_t id = 0;
+  title.remove_prefix(title.find(' ') + 1);
+  std::from_chars(title.begin(), title.end(), id);
+  return id;
+}
+
 }  // namespace
 
 void SessionState::Note(std::string notice) {
@@ -30,13 +38,9 @@ void SessionState::Note(std::string notice) {
   }
 }
 
-Connection::Connection(WebSocket socket, pid_t pid, bool is_held, SessionState& session)
-    : socket_(std::move(socket)),
-      fd_(socket_.fd()),
-      pid_(pid),
-      is_held_(is_held),
-      session_(session) {
-  AddParty("", "");
+Connection::Connection(WebSocket socket, pid_t pid, const Preload* holder, SessionState& session)
+    : socket_(std::move(socket)), fd_(socket_.fd()), pid_(pid), holder_(holder), session_(session) {
+  AddParty("", 0);
 }
 
 Connection::~Connection() {
@@ -53,7 +57,7 @@ std::vector<std::string> Connection::Farewells() const {
   return messages;
 }
 
-void Connection::AddParty(const std::string& session_id, std::string worker_name) {
+void Connection::AddParty(const std::string& session_id, uint32_t thread_id) {
   const auto send = [this, session_id](std::string_view text) {
     if (session_id.empty()) return socket_.Send(text);
     parties_.at("").isolate.Tell("NodeWorker.sendMessageToWorker",
@@ -63,7 +67,8 @@ void Connection::AddParty(const std::string& session_id, std::string worker_name
   const std::string process_name =
       session_id.empty() ? ReadTaskStat(ProcessPath(pid_, "stat")).value_or(TaskStat{"node"}).name
                          : parties_.at("").isolate.identity().process_name;
-  IsolateIdentity identity = {++session_.isolate_count, pid_, process_name, std::move(worker_name)};
+  IsolateIdentity identity = {++session_.isolate_count, pid_, process_name,
+                              session_id.empty() ? "" : absl::StrFormat("worker %d", thread_id)};
   Party& party =
       parties_.try_emplace(session_id, Party{Isolate(std::move(identity), send)}).first->second;
   session_.guard.HoldSocket(fd_, Farewells());
@@ -73,8 +78,11 @@ void Connection::AddParty(const std::string& session_id, std::string worker_name
   if (session_id.empty()) isolate.Tell("NodeWorker.enable", R"({"waitForDebuggerOnStart":false})");
   if (session_.is_collecting) Start(party);
   // In this order, or it could end a wait that the program begins once it is released.
-  isolate.Tell("Runtime.runIfWaitingForDebugger");
-  if (is_held_) isolate.Evaluate(Preload::kRelease);
+  isolate.Call("Runtime.runIfWaitingForDebugger", "{}", [this, thread_id](JsonValue) {
+    if (holder_ != nullptr && thread_id != 0) holder_->ReleaseWorker(pid_, thread_id);
+    return absl::OkStatus();
+  });
+  if (holder_ != nullptr && session_id.empty()) isolate.Evaluate(Preload::kRelease);
 }
 
 void Connection::Start(Party& party) {
@@ -170,8 +178,7 @@ void Connection::OnWorkerEvent(std::string_view method, JsonValue parameters) {
   const auto found = parties_.find(session_id);
   if (found == parties_.end()) {
     if (method == "NodeWorker.attachedToWorker" && !parties_.at("").is_ending) {
-      AddParty(session_id,
-               absl::StrFormat("worker %s", parameters["workerInfo"]["workerId"].Text()));
+      AddParty(session_id, ThreadIdIn(parameters["workerInfo"]["title"].Text()));
     }
   } else if (method == "NodeWorker.receivedMessageFromWorker") {
     Dispatch(found->second, parameters["message"].Text());

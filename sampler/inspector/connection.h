@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sampler/inspector/isolate.h"
+#include "sampler/inspector/preload.h"
 #include "sampler/inspector/socket_guard.h"
 #include "sampler/inspector/web_socket.h"
 
@@ -28,8 +29,8 @@ struct SessionState {
 // One Node.js process: it leads the main thread and each worker from start to last collection.
 class Connection {
  public:
-  // `is_held`: its threads wait in the Preload.
-  Connection(WebSocket socket, pid_t pid, bool is_held, SessionState& session);
+  // `holder` is the Preload that its threads wait in, or null.
+  Connection(WebSocket socket, pid_t pid, const Preload* holder, SessionState& session);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
@@ -60,7 +61,7 @@ class Connection {
     Time next_collection;
   };
 
-  void AddParty(const std::string& session_id, std::string worker_name);
+  void AddParty(const std::string& session_id, uint32_t thread_id);
   // The requests that let its workers go, which closing the socket does not.
   std::vector<std::string> Farewells() const;
   void Start(Party& party);
@@ -73,7 +74,7 @@ class Connection {
   WebSocket socket_;
   const int fd_;  // The socket forgets it when the peer closes.
   const pid_t pid_;
-  const bool is_held_;
+  const Preload* const holder_;
   Move move_ = Move::kNone;
   Time workers_deadline_ = Time::max();  // One that is not let go before a close can never end.
   SessionState& session_;

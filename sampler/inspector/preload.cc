@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <tuple>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -25,7 +26,7 @@ constexpr char kOptionsVariable[] = "NODE_OPTIONS";
 // this one in the path that NODE_OPTIONS names it by. A pipe there can be opened only while we
 // hold its other end.
 constexpr char kScript[] = R"js('use strict';
-const { openSync, writeSync, closeSync, readFileSync, constants } = require('fs');
+const { openSync, readSync, writeSync, closeSync, readFileSync, constants } = require('fs');
 const threads = require('worker_threads');
 
 const run = threads.getEnvironmentData?.('unspool.run') ??
@@ -41,17 +42,28 @@ function tell(text, pipe = 'pipe') {
   }
 }
 
-function awaitRelease(milliseconds) {
-  const released = Symbol.for('unspool.released');
+function waitUntil(isReleased, milliseconds) {
   const cell = new Int32Array(new SharedArrayBuffer(4));
   const deadline = Date.now() + milliseconds;
-  while (!process[released] && Date.now() < deadline && tell('')) Atomics.wait(cell, 0, 0, 1);
+  while (!isReleased() && Date.now() < deadline && tell('')) Atomics.wait(cell, 0, 0, 1);
+}
+
+function isWorkerReleased() {
+  const mark = Buffer.alloc(1);
+  try {
+    const fd = openSync(`${__dirname}/${run}/workers-${process.pid}`);
+    try { readSync(fd, mark, 0, 1, threads.threadId); } finally { closeSync(fd); }
+  } catch {}
+  return mark[0] !== 0;
+}
+
+function announce(news) {
+  const released = Symbol.for('unspool.released');
+  if (tell(`${process.pid} ${news}\n`)) waitUntil(() => process[released], 10000);
   const isReleased = process[released];
   delete process[released];
   return isReleased;
 }
-
-const announce = (news) => tell(`${process.pid} ${news}\n`) && awaitRelease(10000);
 
 let followedUrl;
 function invite(url) {
@@ -110,7 +122,7 @@ function openInspector(inspector) {
 }
 
 if (!threads.isMainThread) {
-  if (!threads.isInternalThread && !process.env.NODE_V8_COVERAGE) awaitRelease(2000);
+  if (!threads.isInternalThread && !process.env.NODE_V8_COVERAGE) waitUntil(isWorkerReleased, 2000);
 } else if (process.env.NODE_V8_COVERAGE) {
   tell(`${process.pid} counting\n`);
 } else if (process.features.inspector && tell('')) {
@@ -205,6 +217,12 @@ Preload::~Preload() {
                    : unsetenv(kOptionsVariable);
   std::error_code error;
   std::filesystem::remove_all(folder_, error);
+}
+
+void Preload::ReleaseWorker(pid_t pid, uint32_t thread_id) const {
+  const std::string path = absl::StrCat(folder_, "/workers-", pid);
+  const UniqueFd marks(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+  if (fchmod(marks.get(), 0644) == 0) std::ignore = pwrite(marks.get(), "+", 1, thread_id);
 }
 
 void Preload::Withdraw() {

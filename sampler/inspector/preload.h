@@ -28,7 +28,7 @@ class Preload {
     Address address;
   };
 
-  // Evaluated in a thread, it ends the wait.
+  // Evaluated in a main thread, it ends the wait.
   static constexpr char kRelease[] = "void (process[Symbol.for('unspool.released')] = true)";
   // The script's main thread waits no longer for it.
   static constexpr std::chrono::seconds kPatience{10};
@@ -44,6 +44,8 @@ class Preload {
   // Readable when there are announcements.
   int fd() const { return pipe_.get(); }
   std::vector<Announcement> ReadAnnouncements();
+  // Ends a worker's wait, by a byte of a file: see Isolate::Evaluate().
+  void ReleaseWorker(pid_t pid, uint32_t thread_id) const;
   // Those that ran the script close their ports once no process has this open.
   int lifeline() const { return lifeline_.get(); }
   // From now on the script does nothing.

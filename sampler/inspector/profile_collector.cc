@@ -1,7 +1,6 @@
 #include "sampler/inspector/profile_collector.h"
 
 #include <algorithm>
-#include <set>
 
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
@@ -45,18 +44,24 @@ void ProfileCollector::Start(Isolate& isolate) {
   isolate.Call("Profiler.enable");
   isolate.Call("Profiler.setSamplingInterval",
                absl::StrFormat(R"({"interval":%d})", period_ / std::chrono::microseconds(1)));
-  isolate.Evaluate(absl::StrFormat("console.profile(%s)", JsonString(kKeeperTitle)));
+  if (is_main) OpenKeeper(isolate);
   isolate.Call("Profiler.start");
   if (heap_ != HeapMode::kOff) StartHeapSampler(isolate);
-  if (heap_ != HeapMode::kAllocated) return;
+  if (heap_ != HeapMode::kAllocated || !is_main) return;
   isolate.Call(
       "Runtime.evaluate", R"js({"expression":"parseInt(process.versions.v8)","silent":true})js",
-      [&state = isolates_[identity.serial]](JsonValue reply) {
+      [this, pid = identity.pid](JsonValue reply) {
         constexpr int kFirstV8ThatKeepsThem = 11;
-        state.forgets_dead_objects =
-            reply["result"]["value"].IntegerOr(kFirstV8ThatKeepsThem) < kFirstV8ThatKeepsThem;
+        if (reply["result"]["value"].IntegerOr(kFirstV8ThatKeepsThem) < kFirstV8ThatKeepsThem) {
+          forgetful_pids_.insert(pid);
+        }
         return absl::OkStatus();
       });
+}
+
+void ProfileCollector::OpenKeeper(Isolate& isolate) {
+  isolates_[isolate.identity().serial].has_keeper = true;
+  isolate.Evaluate(absl::StrFormat("console.profile(%s)", JsonString(kKeeperTitle)));
 }
 
 void ProfileCollector::StartHeapSampler(Isolate& isolate) const {
@@ -69,9 +74,14 @@ void ProfileCollector::StartHeapSampler(Isolate& isolate) const {
 
 void ProfileCollector::Collect(Isolate& isolate, bool is_last) {
   IsolateState& state = isolates_[isolate.identity().serial];
-  isolate.Call("Profiler.stop", "{}",
-               [this, &state](JsonValue reply) { return AddCpuSlice(reply["profile"], state); });
-  if (!is_last) isolate.Call("Profiler.start");
+  // A worker gets it only now, and ahead of any slow request: see Isolate::Evaluate(). Inside a
+  // span of the program's, it would be ended in that span's place.
+  if (!is_last && !state.has_keeper && state.open_spans == 0) OpenKeeper(isolate);
+  if (is_last || state.has_keeper) {
+    isolate.Call("Profiler.stop", "{}",
+                 [this, &state](JsonValue reply) { return AddCpuSlice(reply["profile"], state); });
+    if (!is_last) isolate.Call("Profiler.start");
+  }
   if (heap_ == HeapMode::kOff) return;
 
   // Allocations are taken in slices too. What is in use is a whole report, which replaces the last.
@@ -97,7 +107,7 @@ absl::Status ProfileCollector::AddCpuSlice(JsonValue slice, IsolateState& state)
 }
 
 void ProfileCollector::AddHeapSamples(IsolateState& state) {
-  if (state.forgets_dead_objects) return;
+  if (forgetful_pids_.contains(profile_.threads[state.thread].pid)) return;
   for (const v8::HeapShare& share : std::exchange(state.heap, {})) {
     const size_t sample = profile_.samples.Add(
         {.stack = share.stack, .thread = state.thread, .time = state.collected_until});
@@ -152,8 +162,7 @@ Profile ProfileCollector::Finish(Origin origin) {
         absl::StrFormat("console.profile() spans have %d title%s; choose one as --label %s=%s",
                         titles.size(), titles.size() == 1 ? "" : "s", kSpanLabel, *titles.begin()));
   }
-  if (std::ranges::any_of(isolates_,
-                          [](const auto& entry) { return entry.second.forgets_dead_objects; })) {
+  if (!forgetful_pids_.empty()) {
     origin.notices.emplace_back(
         "allocations are missing, as before Node.js 20 V8 forgets the objects that die; add "
         "--inuse for what stays alive");

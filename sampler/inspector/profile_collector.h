@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,11 +40,12 @@ class ProfileCollector : public Collector {
     std::vector<size_t> cpu_samples;
     std::vector<Span> spans;
     int open_spans = 0;
-    bool forgets_dead_objects = false;  // Although it was asked to keep them.
+    bool has_keeper = false;
     int64_t collected_until = kNoTime;
     std::vector<v8::HeapShare> heap;  // Not yet in the profile.
   };
 
+  void OpenKeeper(Isolate& isolate);
   void StartHeapSampler(Isolate& isolate) const;
   absl::Status AddCpuSlice(JsonValue slice, IsolateState& state);
   void AddHeapSamples(IsolateState& state);
@@ -57,6 +59,7 @@ class ProfileCollector : public Collector {
   TypeId objects_type_;
   TypeId space_type_;
   std::map<int, IsolateState> isolates_;  // By serial.
+  std::set<pid_t> forgetful_pids_;        // Of dead objects, although asked to keep them.
 };
 
 }  // namespace unspool::inspector

@@ -51,7 +51,7 @@ void Session::Admit(WebSocket socket, pid_t pid) {
     state_.guard.CloseSocket(std::move(socket), fd);
     return LeaveOut(pid, status);
   }
-  connections_.emplace_back(std::move(socket), pid, /*is_held=*/false, state_);
+  connections_.emplace_back(std::move(socket), pid, /*holder=*/nullptr, state_);
 }
 
 void Session::LeaveOut(pid_t pid, const absl::Status& cause) {
@@ -75,7 +75,7 @@ void Session::AcceptAnnounced() {
         if (connection.pid() == pid) connection.MakeWay();
       }
     } else if (absl::StatusOr<WebSocket> socket = ConnectTo(pid, address); socket.ok()) {
-      connections_.emplace_back(*std::move(socket), pid, /*is_held=*/true, state_);
+      connections_.emplace_back(*std::move(socket), pid, preload_.get(), state_);
     } else {
       LeaveOut(pid, socket.status());
     }

@@ -235,6 +235,22 @@ def test_our_leaving_does_not_crash_node(folder, script):
         assert not [summary for summary in pool.map(count, range(60)) if "missing" in summary]
 
 
+@pytest.mark.parametrize("mode", [["coverage"], ["--inspector", "--heap"]])
+def test_no_javascript_of_ours_runs_in_a_starting_worker(folder, mode):
+    """Were it terminated just then, Node would crash. Its own debugger sees what is evaluated."""
+    (folder / "watch.js").write_text("""
+        const session = new (require('inspector').Session)();
+        session.connect();
+        let evaluated = 0;
+        session.on('Debugger.scriptParsed', ({ params }) => (evaluated += params.url === ''));
+        session.post('Debugger.enable');
+        const isStarting = Date.now() < require('worker_threads').workerData + 1000;
+        console.log(isStarting ? evaluated : 0);""")
+    (folder / "main.js").write_text(
+        "new (require('worker_threads').Worker)('./watch.js', { workerData: Date.now() })")
+    assert run(folder, *mode, "-o", "out.pb.gz", NODE, "main.js").stdout == "0\n"
+
+
 @pytest.mark.parametrize("mode", [["coverage", "-o", "out.json"], ["--inspector"]])
 def test_a_command_that_gathers_its_own_coverage_is_left_out(folder, mode):
     ran = run(folder, *mode, "env", "NODE_V8_COVERAGE=own", NODE, "work.js", "counts",

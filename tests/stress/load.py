@@ -17,6 +17,7 @@ from support.harness import TESTS, UNSPOOL, shell, unspool
 from support.recording import (SAMPLERS, Recorded, each_sampler, identity_for, program, record,
                                recorder, running, stat_fields, wait_for_cpu, wait_for_start)
 
+NODE = os.environ.get("UNSPOOL_NODE") or shutil.which("node")
 MODES = [(sampler, mode) for sampler in SAMPLERS for mode in ["", "--wall", "--heap"]]
 MODES.append(("bpf", "--calls=^step$"))
 
@@ -109,8 +110,7 @@ def test_killed_at_100_random_moments(folder, sampler, mode):
 def test_killed_at_300_random_moments_under_the_inspector(folder, target):
     """Node.js meets its races when it is short of CPU, so ten run at once."""
     ours = [UNSPOOL, "--inspector", "-q"]
-    node = [os.environ.get("UNSPOOL_NODE") or shutil.which("node"), "--inspect-port=0",
-            TESTS / "stress" / "workers.js"]
+    node = [NODE, "--inspect-port=0", TESTS / "stress" / "workers.js"]
     # The shell outlives us, to tell how Node.js ended.
     launch = [*ours, "sh", "-c", '"$@" || echo $?', "sh"] if target == "launched" else []
 
@@ -135,6 +135,15 @@ def test_killed_at_300_random_moments_under_the_inspector(folder, target):
 
     with ThreadPoolExecutor(10) as pool:
         list(pool.map(kill_once, range(300)))
+
+
+@pytest.mark.parametrize("mode", [["--inspector"], ["coverage"]])
+def test_6000_workers_that_are_terminated_as_they_start(folder, mode):
+    def run(index):
+        unspool(*mode, "-o", folder / f"{index}.pb.gz", NODE, TESTS / "stress" / "terminator.js")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(run, range(100)))
 
 
 @pytest.mark.parametrize("first", SAMPLERS)
