@@ -26,7 +26,7 @@ class PerfRing {
   ~PerfRing();
 
   int cpu() const { return cpu_; }
-  // Readable when the ring is a quarter full.
+  // Readable when the ring is three eighths full.
   int fd() const { return fd_.get(); }
 
   // Visits every whole record, header included, and frees its room.
