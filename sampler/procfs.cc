@@ -148,6 +148,8 @@ std::optional<struct statx> StatDescriptor(pid_t task, int fd) {
 }
 
 std::string SocketProtocol(pid_t task, int fd) {
+  const auto info = StatDescriptor(task, fd);
+  if (!info || !S_ISSOCK(info->stx_mode)) return "";
   char protocol[32] = {};
   getxattr(ProcessPath(task, "fd/" + std::to_string(fd)).c_str(), "system.sockprotoname", protocol,
            sizeof protocol - 1);
