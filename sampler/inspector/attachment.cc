@@ -135,6 +135,10 @@ void CloseInspector(WebSocket socket) {
   }
 }
 
+bool IsOpen(pid_t pid, const Listener& listener) {
+  return std::ranges::count(ListenersAround(pid), listener.inode, &Listener::inode) > 0;
+}
+
 void CloseOnceWeHaveGone(pid_t pid, int channel, int pidfd, const std::vector<Listener>& before) {
   char ignored = 0;
   while (TEMP_FAILURE_RETRY(read(channel, &ignored, 1)) > 0) continue;
@@ -150,7 +154,8 @@ void CloseOnceWeHaveGone(pid_t pid, int channel, int pidfd, const std::vector<Li
     socket.reset();
     send(channel, &kIsShared, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
     while (count_clients() > 0 && !BecomesReadable(pidfd, milliseconds(500))) continue;
-    deadline = Clock::now() + kClosingTime;
+    if (!IsOpen(pid, *listeners.latest())) return;
+    deadline = Clock::now() + kGuardPatience;
   }
 }
 
@@ -239,9 +244,7 @@ absl::Status Attachment::OpenBySignal(const std::vector<Listener>& before) {
       pid_));
 }
 
-bool Attachment::IsStillOpen() const {
-  return opened_ && std::ranges::count(ListenersAround(pid_), opened_->inode, &Listener::inode) > 0;
-}
+bool Attachment::IsStillOpen() const { return opened_ && IsOpen(pid_, *opened_); }
 
 absl::Status Attachment::Close() {
   const UniqueFd channel = std::move(guard_.channel);

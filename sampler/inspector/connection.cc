@@ -79,7 +79,9 @@ void Connection::AddParty(const std::string& session_id, uint32_t thread_id) {
   if (session_.is_collecting) Start(party);
   // In this order, or it could end a wait that the program begins once it is released.
   isolate.Call("Runtime.runIfWaitingForDebugger", "{}", [this, thread_id](JsonValue) {
-    if (holder_ != nullptr && thread_id != 0) holder_->ReleaseWorker(pid_, thread_id);
+    if (holder_ != nullptr && thread_id != 0) {
+      holder_->ReleaseWorker(pid_, thread_id, session_.collector.wants_open_profile());
+    }
     return absl::OkStatus();
   });
   if (holder_ != nullptr && session_id.empty()) isolate.Evaluate(Preload::kRelease);

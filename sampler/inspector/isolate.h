@@ -63,6 +63,8 @@ class Isolate {
 class Collector {
  public:
   virtual ~Collector() = default;
+  // Whether a worker that waits in the Preload should call console.profile() as it goes on.
+  virtual bool wants_open_profile() const { return false; }
 
   virtual void Start(Isolate& isolate) = 0;
   // Takes what has gathered so far. It is called every second or so, since a process that a signal

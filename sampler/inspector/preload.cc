@@ -48,13 +48,19 @@ function waitUntil(isReleased, milliseconds) {
   while (!isReleased() && Date.now() < deadline && tell('')) Atomics.wait(cell, 0, 0, 1);
 }
 
-function isWorkerReleased() {
+function readMark() {
   const mark = Buffer.alloc(1);
   try {
     const fd = openSync(`${__dirname}/${run}/workers-${process.pid}`);
     try { readSync(fd, mark, 0, 1, threads.threadId); } finally { closeSync(fd); }
   } catch {}
-  return mark[0] !== 0;
+  return mark[0] && mark.toString();
+}
+
+function holdWorker() {
+  if (threads.getEnvironmentData?.('unspool.dismissed')) return;
+  waitUntil(readMark, 2000);
+  if (readMark() === 'p') console.profile('unspool');
 }
 
 function announce(news) {
@@ -68,9 +74,11 @@ function announce(news) {
 let followedUrl;
 function invite(url) {
   followedUrl = url && announce(url) && url;
+  threads.setEnvironmentData?.('unspool.dismissed', !followedUrl);
 }
 function dismiss(url, news) {
   if (url && url === followedUrl) announce(news);
+  threads.setEnvironmentData?.('unspool.dismissed', true);
 }
 
 // Workers that we have not let go by then would wait for us for ever.
@@ -122,7 +130,7 @@ function openInspector(inspector) {
 }
 
 if (!threads.isMainThread) {
-  if (!threads.isInternalThread && !process.env.NODE_V8_COVERAGE) waitUntil(isWorkerReleased, 2000);
+  if (!threads.isInternalThread && !process.env.NODE_V8_COVERAGE) holdWorker();
 } else if (process.env.NODE_V8_COVERAGE) {
   tell(`${process.pid} counting\n`);
 } else if (process.features.inspector && tell('')) {
@@ -219,10 +227,11 @@ Preload::~Preload() {
   std::filesystem::remove_all(folder_, error);
 }
 
-void Preload::ReleaseWorker(pid_t pid, uint32_t thread_id) const {
+void Preload::ReleaseWorker(pid_t pid, uint32_t thread_id, bool opens_profile) const {
   const std::string path = absl::StrCat(folder_, "/workers-", pid);
   const UniqueFd marks(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
-  if (fchmod(marks.get(), 0644) == 0) std::ignore = pwrite(marks.get(), "+", 1, thread_id);
+  if (fchmod(marks.get(), 0644) != 0) return;
+  std::ignore = pwrite(marks.get(), opens_profile ? "p" : "+", 1, thread_id);
 }
 
 void Preload::Withdraw() {

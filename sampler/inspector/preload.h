@@ -32,6 +32,8 @@ class Preload {
   static constexpr char kRelease[] = "void (process[Symbol.for('unspool.released')] = true)";
   // The script's main thread waits no longer for it.
   static constexpr std::chrono::seconds kPatience{10};
+  // Of the console.profile() that a released worker may open.
+  static constexpr std::string_view kProfileTitle = "unspool";
   // How the script's URL ends.
   static constexpr std::string_view kFileName = "unspool-preload.cjs";
 
@@ -45,7 +47,7 @@ class Preload {
   int fd() const { return pipe_.get(); }
   std::vector<Announcement> ReadAnnouncements();
   // Ends a worker's wait, by a byte of a file: see Isolate::Evaluate().
-  void ReleaseWorker(pid_t pid, uint32_t thread_id) const;
+  void ReleaseWorker(pid_t pid, uint32_t thread_id, bool opens_profile) const;
   // Those that ran the script close their ports once no process has this open.
   int lifeline() const { return lifeline_.get(); }
   // From now on the script does nothing.

@@ -7,6 +7,7 @@
 #include "formats/json/json_string.h"
 #include "formats/units.h"
 #include "formats/v8/thread_profile.h"
+#include "sampler/inspector/preload.h"
 #include "sampler/inspector/tidy_profile.h"
 
 namespace unspool::inspector {
@@ -15,7 +16,7 @@ namespace {
 constexpr std::string_view kSpanLabel = "profile";
 // While any profile is open, V8 keeps its map of code. Were the map rebuilt for each slice, that
 // would walk the heap, and miss optimised code that is running.
-constexpr std::string_view kKeeperTitle = "unspool";
+constexpr std::string_view kKeeperTitle = Preload::kProfileTitle;
 
 int64_t TimeOf(JsonValue microseconds) {
   return AsTime(microseconds.Number().value_or(0) * v8::kNanosecondsPerTick);
@@ -74,14 +75,12 @@ void ProfileCollector::StartHeapSampler(Isolate& isolate) const {
 
 void ProfileCollector::Collect(Isolate& isolate, bool is_last) {
   IsolateState& state = isolates_[isolate.identity().serial];
-  // A worker gets it only now, and ahead of any slow request: see Isolate::Evaluate(). Inside a
-  // span of the program's, it would be ended in that span's place.
+  // A worker that the Preload gave none gets it only now, and ahead of any slow request: see
+  // Isolate::Evaluate(). While a span of the program's is open, that serves as well.
   if (!is_last && !state.has_keeper && state.open_spans == 0) OpenKeeper(isolate);
-  if (is_last || state.has_keeper) {
-    isolate.Call("Profiler.stop", "{}",
-                 [this, &state](JsonValue reply) { return AddCpuSlice(reply["profile"], state); });
-    if (!is_last) isolate.Call("Profiler.start");
-  }
+  isolate.Call("Profiler.stop", "{}",
+               [this, &state](JsonValue reply) { return AddCpuSlice(reply["profile"], state); });
+  if (!is_last) isolate.Call("Profiler.start");
   if (heap_ == HeapMode::kOff) return;
 
   // Allocations are taken in slices too. What is in use is a whole report, which replaces the last.
@@ -119,8 +118,15 @@ void ProfileCollector::AddHeapSamples(IsolateState& state) {
 void ProfileCollector::OnEvent(Isolate& isolate, std::string_view method, JsonValue parameters) {
   IsolateState& state = isolates_[isolate.identity().serial];
   const std::string title(parameters["title"].Text());
-  if (title == kKeeperTitle) return;
-  if (method == "Profiler.consoleProfileStarted") ++state.open_spans;
+  const bool has_started = method == "Profiler.consoleProfileStarted";
+  if (title == kKeeperTitle) {
+    if (!has_started) return;
+    // Inside a span that we had not yet heard of, it would be ended in that span's place.
+    state.has_keeper = state.open_spans == 0;
+    if (state.has_keeper) return;
+    return isolate.Evaluate(absl::StrFormat("console.profileEnd(%s)", JsonString(kKeeperTitle)));
+  }
+  if (has_started) ++state.open_spans;
   if (method != "Profiler.consoleProfileFinished") return;
   --state.open_spans;
   // A span's samples are also the slices', so its bounds are all that we need.

@@ -21,6 +21,7 @@ class ProfileCollector : public Collector {
  public:
   ProfileCollector(Duration period, HeapMode heap, int64_t heap_interval);
 
+  bool wants_open_profile() const override { return true; }
   void Start(Isolate& isolate) override;
   void Collect(Isolate& isolate, bool is_last) override;
   void OnEvent(Isolate& isolate, std::string_view method, JsonValue parameters) override;

@@ -70,7 +70,7 @@ void Session::AcceptAnnounced() {
           "process %d %s", pid,
           news == Preload::News::kMoving
               ? "opened the inspector for itself, and from then on is as if attached to"
-              : "closed its inspector, and is not covered while that is closed"));
+              : "closed its inspector, so what it did afterwards may be missing"));
       for (Connection& connection : connections_) {
         if (connection.pid() == pid) connection.MakeWay();
       }

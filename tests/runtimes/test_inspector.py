@@ -7,17 +7,17 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
-from support.harness import TESTS, unspool_json
+from support.harness import NODE, TESTS, unspool_json
 from support.recording import (Recorded, as_user, needs_root, public_unspool, running, wait_for_cpu,
                                wait_until)
 
-NODE = os.environ.get("UNSPOOL_NODE") or shutil.which("node")
 SOURCE = (TESTS / "runtimes" / "inspector" / "work.js").read_text()
 
 
@@ -236,7 +236,7 @@ def test_our_leaving_does_not_crash_node(folder, script):
 
 
 @pytest.mark.parametrize("mode", [["coverage"], ["--inspector", "--heap"]])
-def test_no_javascript_of_ours_runs_in_a_starting_worker(folder, mode):
+def test_no_javascript_of_ours_runs_in_a_launched_worker(folder, mode):
     """Were it terminated just then, Node would crash. Its own debugger sees what is evaluated."""
     (folder / "watch.js").write_text("""
         const session = new (require('inspector').Session)();
@@ -244,11 +244,37 @@ def test_no_javascript_of_ours_runs_in_a_starting_worker(folder, mode):
         let evaluated = 0;
         session.on('Debugger.scriptParsed', ({ params }) => (evaluated += params.url === ''));
         session.post('Debugger.enable');
-        const isStarting = Date.now() < require('worker_threads').workerData + 1000;
-        console.log(isStarting ? evaluated : 0);""")
-    (folder / "main.js").write_text(
-        "new (require('worker_threads').Worker)('./watch.js', { workerData: Date.now() })")
+        setTimeout(() => console.log(evaluated), 1500);""")
+    (folder / "main.js").write_text("new (require('worker_threads').Worker)('./watch.js')")
     assert run(folder, *mode, "-o", "out.pb.gz", NODE, "main.js").stdout == "0\n"
+
+
+SPAN_IN_A_WORKER = """
+    const { Worker, isMainThread } = require('worker_threads');
+    function spin(milliseconds) { for (const end = Date.now() + milliseconds; Date.now() < end;); }
+    if (isMainThread) {
+      const worker = new Worker(__filename);
+      worker.on('message', () => require('child_process').execSync(`sleep ${process.argv[2]}`));
+      if (process.argv[3]) setTimeout(() => process.kill(process.pid, 'SIGKILL'), 4000);
+    } else {
+      spin(300);
+      require('worker_threads').parentPort.postMessage(0);
+      spin(200);
+      console.profile();
+      spin(4000);
+      console.profileEnd();
+    }"""
+
+
+@pytest.mark.parametrize("is_killed", [False, True], ids=["heard of late", "never ended"])
+def test_a_span_in_an_attached_worker_keeps_its_samples(folder, is_killed):
+    (folder / "span.js").write_text(SPAN_IN_A_WORKER)
+    arguments = [0, "kill"] if is_killed else [1.5]
+    with running([NODE, "--inspect-brk=127.0.0.1:0", "span.js", *arguments],
+                 **options(folder)) as node:
+        ran = run(folder, f"--inspector={node.stderr.readline().split()[-1]}", "-o", "out.spool")
+    query = [] if is_killed else re.search(r"--label profile=\w+", ran.stderr)[0].split()
+    assert totals(folder / "out.spool", *query)["spin"] > 500e6
 
 
 @pytest.mark.parametrize("mode", [["coverage", "-o", "out.json"], ["--inspector"]])
@@ -356,6 +382,19 @@ def test_the_port_stays_for_a_second_recording_and_closes_after_it(folder):
                 assert ("has another client" in recorder.stderr.read()) == is_first
         wait_until(lambda: ask(node) == "closed")
         assert node.communicate("end\n", timeout=30)[0] == "ended\n"
+
+
+def test_a_shared_port_is_closed_although_the_process_was_stopped_a_while(folder):
+    with server(folder) as node:
+        with start(folder, "--inspector", "-p", node.pid) as recorder:
+            wait_for_collection(node)
+            with socket.create_connection(re.match(r"ws://(.*):(\d+)/", ask(node)).groups()):
+                recorder.terminate()
+                assert recorder.wait(60) == 0
+                node.send_signal(signal.SIGSTOP)
+        time.sleep(7)  # Longer than one try to connect.
+        node.send_signal(signal.SIGCONT)
+        wait_until(lambda: ask(node) == "closed", 20)
 
 
 def test_a_new_node_does_not_wait_for_us_while_the_guard_waits_for_a_stopped_one(folder):

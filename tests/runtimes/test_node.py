@@ -11,11 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import TESTS, parse_collapsed, shell, unspool
+from support.harness import NODE, TESTS, parse_collapsed, shell, unspool
 from support.recording import (Recorded, each_sampler, identity_for, program, record, recorder,
                                running, wait_for_cpu, wait_for_start)
 
-NODE = Path(os.environ.get("UNSPOOL_NODE") or shutil.which("node")).resolve()
 HAS_MAGLEV = subprocess.run([NODE, "--maglev", "-e", ""], capture_output=True).returncode == 0
 # The binary that holds V8. Debian's is a stripped library.
 ENGINE = Path((re.findall(r"=> (/\S+/libnode\.so\S*)", subprocess.getoutput(f"ldd {NODE}")) or

@@ -4,7 +4,6 @@ import os
 import random
 import re
 import resource
-import shutil
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import TESTS, UNSPOOL, shell, unspool
+from support.harness import NODE, TESTS, UNSPOOL, shell, unspool
 from support.recording import (SAMPLERS, Recorded, each_sampler, identity_for, program, record,
                                recorder, running, stat_fields, wait_for_cpu, wait_for_start)
 
-NODE = os.environ.get("UNSPOOL_NODE") or shutil.which("node")
 MODES = [(sampler, mode) for sampler in SAMPLERS for mode in ["", "--wall", "--heap"]]
 MODES.append(("bpf", "--calls=^step$"))
 

@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
 UNSPOOL = os.environ.get("UNSPOOL", str(TESTS.parent / "build" / "unspool"))
+NODE = Path(os.environ.get("UNSPOOL_NODE") or shutil.which("node")).resolve()
 os.unsetenv("COLUMNS")  # Readline exports it unseen, and tables would be cut to fit.
 
 
