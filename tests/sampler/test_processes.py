@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 from support.harness import shell, unspool, unspool_json
-from support.recording import (Recorded, each_sampler, needs_root, program, public_unspool, record,
-                               recorder, require, wait_for_start)
+from support.recording import (NOBODY, Recorded, each_sampler, needs_root, program, public_unspool,
+                               record, recorder, require, wait_for_start)
 
 with_perf_events = pytest.mark.parametrize("sampler", ["bpf", "perf"])
 
@@ -137,8 +137,10 @@ def test_two_recorders_share_a_locked_memory_limit_of_zero(folder):
         assert "ulimit -l" in stderr
 
 
+@needs_root
 def test_a_locked_memory_limit_of_zero_still_records(folder):
-    recorded = record(folder, "perf", program("burner"), 150,
+    """It takes a user of its own, as the kernel's allowance is shared with a user's other tests."""
+    recorded = record(folder, "perf", program("burner"), 150, user=NOBODY - 1,
                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)))
     recorded.assert_all("hot", ";_start;.*;main;outer;hot")
 
