@@ -416,7 +416,8 @@ void Tracer::Sample(pid_t tid, Thread& thread) {
     batch_.push_back({time, thread.pid, tid, std::move(sample)});
   }
   queue_.Push(batch_);
-  thread.rested_at = std::max(time + kCopyBudgetDivisor * copying, process.rested_at());
+  thread.rested_at =
+      std::max(time + thread.copy_budget.RestAfter(copying, time), process.rested_at());
 }
 
 void Tracer::SkipTime() {

@@ -8,6 +8,7 @@
 #include "absl/container/node_hash_map.h"
 #include "sampler/event_queue.h"
 #include "sampler/event_source.h"
+#include "sampler/ptrace/copy_budget.h"
 #include "sampler/ptrace/idle_watch.h"
 #include "sampler/ptrace/python_walker.h"
 #include "sampler/ptrace/switch_watch.h"
@@ -52,6 +53,7 @@ class Tracer {
     pid_t pid;
     ThreadMeter meter;
     std::string announced_name;
+    CopyBudget copy_budget;
     Time rested_at;  // Keeps the stops within their budget.
     Time signalled_at = Time::min();
     int call_stops_left = 0;      // Until a restarted system call is over.
