@@ -130,7 +130,7 @@ def test_a_deep_stack_is_whole_and_keeps_its_weight(folder, way):
         if ";_start;" in stack and ";burn" in stack:
             depth = stack.split(";").count("descend")
             depths[depth] = depths.get(depth, 0) + count
-    assert 200 < depths.get(1500, 0) < 400, depths
+    assert depths.get(1500, 0) == recorded.about(300, 1 / 3), depths
 
 
 def test_a_stack_beyond_the_limit_is_marked(folder):
@@ -145,7 +145,8 @@ def test_children_of_a_shell_forks_and_execs(folder, way):
     script = f"{program('burner')} 60; {PYTHON} family.py; {program('burner')} 60"
     recorded = record(way, folder, "sh", "-c", script)
     for function in ["in_parent", "in_fork", "in_second_python"]:
-        assert 50 < recorded.count(f";<module>;{C}{function};{C}burn") < 125, function
+        count = recorded.count(f";<module>;{C}{function};{C}burn")
+        assert count == recorded.about(100, 0.3), function
     recorded.assert_all("hot", ";_start;.*;main;outer;hot")
     if way != "ptrace":
         assert re.findall(r"TracerPid:\s(\d+)", recorded.stdout) == ["0", "0"]

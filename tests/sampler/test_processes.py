@@ -74,7 +74,7 @@ def test_a_binary_overwritten_in_place_never_gets_another_builds_names(folder, s
         folder, sampler, "sh", "-c",
         f"cp {old} app; ./app 60; cat {new} >app; cp {old} other; ./other 60; : >other")
     assert recorded.count("new") == 0
-    assert recorded.count(r"old|(app|other)\+0x\w+") >= 80
+    assert recorded.count(r"old|(app|other)\+0x\w+") == recorded.about(120, 1 / 3)
 
 
 def test_attaching_to_a_deleted_binary_keeps_its_names(folder):

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from support.harness import TESTS, UNSPOOL, parse_collapsed, shell, unspool, unspool_json
+from support.host import paused_seconds, stolen_seconds
 
 NOBODY = 65534
 SAMPLERS = ["bpf", "perf", "ptrace"]
@@ -20,13 +21,7 @@ IS_ROOT = os.geteuid() == 0
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 each_sampler = pytest.mark.parametrize("sampler", SAMPLERS)
 
-
-def stolen_seconds():
-    """What a hypervisor has taken from this machine's CPUs since it started."""
-    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
-
-
-STOLEN_BEFORE = {}  # By scratch folder.
+STOLEN_BEFORE, PAUSED_BEFORE = {}, {}  # By scratch folder.
 
 
 @contextmanager
@@ -35,6 +30,7 @@ def open_folder():
     with tempfile.TemporaryDirectory(prefix="unspool-test-") as name:
         os.chmod(name, 0o777)
         STOLEN_BEFORE[Path(name)] = stolen_seconds()
+        PAUSED_BEFORE[Path(name)] = paused_seconds()
         yield Path(name)
 
 
@@ -110,14 +106,17 @@ class Recorded:
     def __init__(self, path, stderr=""):
         self.path = path
         self.stderr = stderr
+        self.paused_by_end = paused_seconds()
         self.info = unspool_json("info", path)
         self.stacks = self.collapsed()
 
     def about(self, amount, rel, per_second=1000):
         """Equals what may be sampled of that much CPU time, given in samples unless `per_second`
-        says otherwise. The sampling clock runs on in stolen time, and a program's own does not."""
+        says otherwise. The sampling clock runs on in stolen time, and a program's own does not.
+        A pause of the program's CPU or of ours can add its length, or take it away."""
         stolen = (stolen_seconds() - STOLEN_BEFORE[self.path.parent]) * per_second
-        return pytest.approx(amount + stolen / 2, abs=amount * rel + stolen / 2)
+        paused = (self.paused_by_end - PAUSED_BEFORE[self.path.parent]) * per_second
+        return pytest.approx(amount + stolen / 2, abs=amount * rel + stolen / 2 + paused)
 
     def collapsed(self, *options):
         ran = unspool("convert", self.path, "--format", "collapsed", "-o", "-", *options)

@@ -1,0 +1,38 @@
+"""What a hypervisor takes from this machine, which tolerances have to allow for."""
+
+import functools
+import os
+import threading
+import time
+from pathlib import Path
+
+NAP_SECONDS = 0.01
+
+
+def stolen_seconds():
+    """Summed over the CPUs, since the machine started."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
+@functools.cache
+def overlong_naps():
+    naps = []
+
+    def watch(cpu):
+        os.sched_setaffinity(0, [cpu])
+        woken = time.monotonic()
+        while True:
+            time.sleep(NAP_SECONDS)
+            before, woken = woken, time.monotonic()
+            if woken - before > 2 * NAP_SECONDS:
+                naps.append(woken - before)
+
+    for cpu in os.sched_getaffinity(0):
+        threading.Thread(target=watch, args=[cpu], daemon=True).start()
+    return naps
+
+
+def paused_seconds():
+    """How long a CPU has stood still, since the first call. Some hosts stop one for 100 ms at a
+    time and report no steal, so that the time counts as that of the thread that was on it."""
+    return sum(overlong_naps())
