@@ -145,6 +145,14 @@ def test_the_collector_is_under_what_allocated(folder):
     assert_javascript_is_whole(recorded)
 
 
+def test_a_script_that_is_first_read_in_a_collection_keeps_its_file_and_lines(folder):
+    recorded = record(folder, "perf", *work(folder, "scripts", milliseconds=4500))
+    parts = {part for stack in recorded.stacks
+             for part in re.findall(r";scripts;([^;]+);run;repeat", stack)}
+    assert len(parts) > 200
+    assert parts <= {f"(anonymous) (part{i}.js:2)" for i in range(300)} | {"[unknown JavaScript]"}
+
+
 @each_sampler
 def test_an_addon_in_both_directions(folder, sampler):
     shell(f"gcc -O2 -shared -fPIC -I{NODE.parents[1]}/include/node {SOURCES}/addon.c -o addon.node",

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -100,6 +101,11 @@ def has_frames(stack, pattern):
     return re.search(rf"(?:(?<!\w)|(?!\w))(?:{pattern})(;|$)", stack) is not None
 
 
+def commonest(stacks):
+    """For a failure's message. pytest would cut a dictionary down to nothing of use."""
+    return "\n".join(f"{count} {stack}" for stack, count in Counter(stacks).most_common(3))
+
+
 class Recorded:
     """What a .spool file holds."""
 
@@ -130,10 +136,10 @@ class Recorded:
         A few more may own to an unknown runtime frame, as we read late on a loaded machine."""
         chosen = {s: n for s, n in self.stacks.items() if has_frames(s, among)}
         wrong = {s: n for s, n in chosen.items() if not has_frames(s, pattern)}
-        assert sum(chosen.values()) >= least, self.stacks
+        assert sum(chosen.values()) >= least, commonest(self.stacks)
         owned = sum(count for stack, count in wrong.items() if "[unknown " in stack)
-        assert owned <= sum(chosen.values()) / 20, wrong
-        assert sum(wrong.values()) - owned <= sum(chosen.values()) / 100, wrong
+        assert owned <= sum(chosen.values()) / 20, commonest(wrong)
+        assert sum(wrong.values()) - owned <= sum(chosen.values()) / 100, commonest(wrong)
 
 
 def record(folder, sampler, *arguments, prefix=(), status=0, **options):

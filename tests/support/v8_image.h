@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <vector>
 
 #include "unwind/runtimes/runtime.h"
@@ -27,7 +28,7 @@ class HeapImage final : public MemoryReader, public RuntimeLog {
   };
 
   struct Compiled {
-    uint64_t closure, shared, bytecode;
+    uint64_t closure, shared, bytecode, scope, script;
   };
 
   HeapImage() {
@@ -73,7 +74,7 @@ class HeapImage final : public MemoryReader, public RuntimeLog {
     const uint64_t scope = Object(kScope, {Integer(0), String(name), 0, 0, Integer(2)});
     const uint64_t bytecode = Object(kBytecode, {Integer(4)});
     const uint64_t shared = Object(kShared, {bytecode, scope, script, 1});
-    return {Words({0, shared}), shared, bytecode};
+    return {Words({0, shared}), shared, bytecode, scope, script};
   }
   // Optimised code of 32 bytes, in the next free place unless `stream` is given.
   uint64_t Optimized(const Compiled& function, uint64_t stream = 0) {
@@ -82,11 +83,30 @@ class HeapImage final : public MemoryReader, public RuntimeLog {
     Set(stream, 8, Object(kCode, {data, 0, stream, 12, 32}));
     return stream;
   }
+  // Makes `callee` the one function that is inlined into some code, and returns the table of that.
+  uint64_t Inline(const Compiled& callee, uint64_t stream) {
+    const uint64_t data = Get(Get(stream, 8), 8);
+    const uint64_t table = Object(kBytes, {Integer(16), 0, 0});
+    Set(data, 8, Integer(3));
+    Set(data, 16, Words({0, Integer(1), callee.shared}));
+    Set(data, 32, table);
+    return table;
+  }
+  // As the collector does, before it has updated any pointer.
+  void Move(uint64_t object) {
+    std::vector<uint64_t> words;
+    for (size_t at = 0; at < ObjectHead::kSize; at += 8) words.push_back(Get(object, at));
+    Set(object, 0, Words(words) - 1);
+  }
+  uint64_t Get(uint64_t object, size_t offset) const {
+    return ByteReader(bytes, object - 1 - kStart + offset).Read<uint64_t>();
+  }
   void Set(uint64_t object, int offset, uint64_t word) {
     std::memcpy(&bytes.at(object - 1 - kStart + offset), &word, sizeof word);
   }
 
   size_t ReadSome(VirtualAddress address, std::span<uint8_t> out) const override {
+    if (before_read) before_read(address);
     const uint64_t offset = address.value() - kStart;
     if (has_exited || offset >= bytes.size()) return 0;
     const size_t size = std::min(out.size(), bytes.size() - offset);
@@ -103,6 +123,7 @@ class HeapImage final : public MemoryReader, public RuntimeLog {
   std::vector<uint8_t> bytes = std::vector<uint8_t>(kSize);
   std::vector<std::string> frames;
   bool has_exited = false;
+  std::function<void(VirtualAddress)> before_read;
 
  private:
   uint64_t used_ = 0;

@@ -24,6 +24,13 @@ class V8Heap : public testing::Test {
     const CodeFinder::Found found = code_.Find(VirtualAddress(stream + 40), Tagged(closure));
     return found.is_function_proven ? NameOf(*found.code->function) : "unknown";
   }
+  std::string Inlined(uint64_t stream, uint64_t closure) {
+    heap_.Begin(image_, Clock::now());
+    const CompiledCode* code = code_.Find(VirtualAddress(stream + 40), Tagged(closure)).code;
+    if (code == nullptr) return "unknown";
+    if (code->inlinings.empty()) return "nothing";
+    return code->inlinings[0].function ? NameOf(*code->inlinings[0].function) : "unknown";
+  }
   std::string NameOf(Function& function) {
     return image_.frames.at(function.FrameAt(-1, FrameKind::kJit, image_).value());
   }
@@ -96,16 +103,76 @@ TEST_F(V8Heap, AfterAnExitOnlyWhatWasSeenIsNamed) {
   EXPECT_EQ(Interpreted(odds_.bytecode, odds_.closure), "unknown");
 }
 
+class V8Texts : public V8Heap, public testing::WithParamInterface<int> {
+ protected:
+  V8Texts() { image_.Set(inferred_.scope, 32, image_.String("inferred")); }
+  // A script's source, a script's name, or a function's inferred name.
+  uint64_t text() const {
+    return GetParam() < 2 ? image_.Get(anonymous_.script, 8 + 8 * GetParam())
+                          : image_.Get(inferred_.scope, 32);
+  }
+  const HeapImage::Compiled& function() const { return GetParam() < 2 ? anonymous_ : inferred_; }
+  static std::string name() { return GetParam() < 2 ? "(anonymous) (a.js:3):3" : "inferred:3"; }
+
+  const HeapImage::Compiled anonymous_ = image_.Function("");
+  const HeapImage::Compiled inferred_ = image_.Function("");
+};
+INSTANTIATE_TEST_SUITE_P(Each, V8Texts, testing::Range(0, 3));
+
+TEST_P(V8Texts, OneThatIsBeingMovedIsFollowed) {
+  image_.Move(text());
+  EXPECT_EQ(Interpreted(function().bytecode, function().closure), name());
+}
+
+TEST_P(V8Texts, OneThatCouldNotBeReadIsReadAgain) {
+  const uint64_t code = image_.Optimized(function());
+  const uint64_t caller = image_.Optimized(even_);
+  image_.Inline(function(), caller);
+  const uint64_t map = image_.Get(text(), 0);
+  for (const uint64_t word : {uint64_t{0}, map}) {
+    image_.Set(text(), 0, word);
+    const std::string expected = word == map ? name() : "unknown";
+    EXPECT_EQ(Interpreted(function().bytecode, function().closure), expected);
+    EXPECT_EQ(Optimized(code, function().closure), expected);
+    EXPECT_EQ(Inlined(caller, even_.closure), expected);
+  }
+}
+
+TEST_F(V8Heap, AScriptThatHasNoSourceStillNamesItsFunctions) {
+  image_.Set(even_.script, 8, image_.Object(HeapImage::kScope, {}));  // As `undefined`.
+  EXPECT_EQ(Interpreted(even_.bytecode, even_.closure), "even:0");
+}
+
+TEST_F(V8Heap, ATableOfInliningsThatIsBeingMovedIsFollowed) {
+  const uint64_t code = image_.Optimized(even_);
+  image_.Move(image_.Inline(odds_, code));
+  EXPECT_EQ(Inlined(code, even_.closure), "odds:3");
+}
+
+TEST_F(V8Heap, ATableOfInliningsThatLeftBetweenTwoReadsIsReadAgain) {
+  const uint64_t code = image_.Optimized(even_);
+  const uint64_t table = image_.Inline(odds_, code);
+  image_.before_read = [&](VirtualAddress address) {
+    if (address != Tagged(table).address()) return;
+    image_.Set(table, 0, 0);
+    image_.Inline(odds_, code);
+  };
+  EXPECT_EQ(Inlined(code, even_.closure), "unknown");
+  EXPECT_EQ(Inlined(code, even_.closure), "odds:3");
+}
+
 TEST_F(V8Heap, StringsOfParts) {
   heap_.Begin(image_, Clock::now());
   const uint64_t cons = image_.Object(
       HeapImage::kCons, {HeapImage::Integer(6), image_.String("abc"), image_.String("def")});
   const Tagged slice(
       image_.Object(HeapImage::kSliced, {HeapImage::Integer(3), cons, HeapImage::Integer(2)}));
-  EXPECT_EQ(heap_.String(slice, 3), u"cde");
-  EXPECT_EQ(heap_.String(slice, 2), std::nullopt);
+  EXPECT_EQ(heap_.String(slice, 3).value_or(u""), u"cde");
+  image_.Move(image_.Get(cons, 24));
+  EXPECT_EQ(heap_.String(slice, 3).value_or(u""), u"cde");
+  EXPECT_TRUE(absl::IsNotFound(heap_.String(slice, 2).status()));
   image_.Set(cons, 16, cons);
-  EXPECT_EQ(heap_.String(slice, 3), std::nullopt);
+  EXPECT_TRUE(absl::IsNotFound(heap_.String(slice, 3).status()));
 }
 
 TEST(V8Text, SurrogatesAndUrls) {

@@ -94,6 +94,15 @@ const modes = {
     repeat(() => runEven(even) | runOdds(odds), milliseconds / 4);
     repeat(churn);
   },
+  // The name and the source of each script are young, and so on the move, when it is first read.
+  scripts() {
+    const { runInThisContext } = require("node:vm");
+    for (let i = 0; i < 300; i++) {
+      const [filename, source] = [["part", i, ".js"].join(""), ["\n(f) => f() //", i].join("")];
+      const part = runInThisContext(source, { filename });
+      part(function run() { repeat(allocate, milliseconds / 300); }, filename, source);
+    }
+  },
   deep: () => repeat(function deep() { return descend(2000); }),
   worker: () => new Worker(__filename, { workerData: ["nested", milliseconds] }),
   blocked() {

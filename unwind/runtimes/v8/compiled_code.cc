@@ -17,7 +17,7 @@ constexpr int kRegExpKind = 3;
 
 struct PackedInlining {
   uint64_t call;
-  int32_t literal;  // -1 for the function itself.
+  int32_t literal;
 };
 
 }  // namespace
@@ -26,8 +26,12 @@ CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
   const auto known = entries_by_end_.upper_bound(pc);
   Entry* entry =
       known != entries_by_end_.end() && known->second.code.start <= pc ? &known->second : nullptr;
-  if (entry == nullptr ||
-      !entry->witness.Covers(heap_.sample_time(), closure, [&] { return Look(*entry); })) {
+  const auto look = [&] {
+    const Finding finding = Look(*entry);
+    if (finding == Finding::kUnchanged) ReadMissingFunctions(*entry);
+    return finding;
+  };
+  if (entry == nullptr || !entry->witness.Covers(heap_.sample_time(), closure, look)) {
     const std::shared_ptr<Function> former =
         entry != nullptr && entry->is_proven ? entry->code.function : nullptr;
     if (Entry* successor = Search(pc)) {
@@ -46,7 +50,7 @@ CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
     return {&entry->code};
   }
   const bool is_fleeting = functions_.IsFleeting(*function);
-  const bool agrees = (is_fleeting || closure != entry->witness.closure()) &&
+  const bool agrees = (is_fleeting || !entry->is_proven || closure != entry->witness.closure()) &&
                       functions_.SharedOf(closure) == entry->shared;
   if (agrees) {
     entry->is_proven = true;
@@ -120,8 +124,10 @@ std::optional<CodeFinder::Entry> CodeFinder::Read(VirtualAddress start, Tagged o
   } else if (kind > layout.code.baseline_kind) {  // Maglev or TurboFan.
     code.tier = CompiledCode::Tier::kOptimized;
     code.positions = PositionTable(ByteSpan(table));
-    ReadOptimized(data, entry);
-    if (table.empty() && !layout.code.is_own_stream) ReadMaglevPositions(entry);
+    const bool is_maglev = table.empty() && !layout.code.is_own_stream;
+    if (!ReadOptimized(data, entry) || (is_maglev && !ReadMaglevPositions(entry))) {
+      return std::nullopt;
+    }
   } else if (kind == kRegExpKind) {
     code.tier = CompiledCode::Tier::kRegExp;
   }
@@ -129,7 +135,7 @@ std::optional<CodeFinder::Entry> CodeFinder::Read(VirtualAddress start, Tagged o
   return entry;
 }
 
-void CodeFinder::ReadOptimized(Tagged data, Entry& entry) {
+bool CodeFinder::ReadOptimized(Tagged data, Entry& entry) {
   const Layout& layout = heap_.layout();
   CompiledCode& code = entry.code;
   entry.shared = heap_.Element(data, layout.deopt.shared);
@@ -137,26 +143,42 @@ void CodeFinder::ReadOptimized(Tagged data, Entry& entry) {
     entry.shared = wrapper->At(kWrapperShared);
   }
   if (const auto shared = heap_.Head(entry.shared)) entry.identity.emplace(heap_, *shared);
-  code.function = functions_.Read(entry.shared);
   const int32_t exits = heap_.Element(data, layout.deopt.inlinings + 1).integer().value_or(0);
   code.deopt_exits = exits > 0 ? exits : code.instructions.size();
 
-  const Tagged literals = heap_.Element(data, layout.deopt.literals);
-  const std::vector<uint8_t> inlinings =
-      heap_.ByteArray(heap_.Element(data, layout.deopt.inlinings));
-  absl::flat_hash_map<int32_t, std::shared_ptr<Function>> functions = {{-1, code.function}};
+  const Tagged table = heap_.Element(data, layout.deopt.inlinings);
+  const std::vector<uint8_t> inlinings = heap_.ByteArray(table);
   for (ByteReader reader(inlinings); !reader.at_end();) {
     const auto packed = reader.Read<PackedInlining>();
-    const auto [function, is_new] = functions.try_emplace(packed.literal);
-    if (is_new) function->second = functions_.Read(heap_.Element(literals, packed.literal));
-    code.inlinings.push_back({function->second, SourcePosition::Unpack(packed.call)});
+    code.inlinings.push_back({nullptr, SourcePosition::Unpack(packed.call), packed.literal});
+  }
+  ReadMissingFunctions(entry);
+  return heap_.Element(data, layout.deopt.inlinings) == table;
+}
+
+// One that the collector was moving at the last read may be there now.
+void CodeFinder::ReadMissingFunctions(Entry& entry) {
+  CompiledCode& code = entry.code;
+  if (!entry.identity) return;
+  if (code.function == nullptr) code.function = functions_.Read(entry.shared);
+  const auto is_missing = [](const CompiledCode::Inlining& each) { return !each.function; };
+  if (std::ranges::none_of(code.inlinings, is_missing)) return;
+  const Layout& layout = heap_.layout();
+  const Tagged literals = heap_.Element(entry.head.At(layout.code.data), layout.deopt.literals);
+  absl::flat_hash_map<int32_t, std::shared_ptr<Function>> functions = {{-1, code.function}};
+  for (CompiledCode::Inlining& inlining : code.inlinings) {
+    if (!is_missing(inlining)) continue;
+    const auto [function, is_new] = functions.try_emplace(inlining.literal);
+    if (is_new) function->second = functions_.Read(heap_.Element(literals, inlining.literal));
+    inlining.function = function->second;
   }
 }
 
-void CodeFinder::ReadMaglevPositions(Entry& entry) {
+bool CodeFinder::ReadMaglevPositions(Entry& entry) {
   CompiledCode& code = entry.code;
   const Tagged stream = entry.head.At(heap_.layout().code.stream);
-  const std::vector<uint8_t> relocations = heap_.ByteArray(heap_.Field(stream, kStreamRelocations));
+  const Tagged table = heap_.Field(stream, kStreamRelocations);
+  const std::vector<uint8_t> relocations = heap_.ByteArray(table);
   const auto metadata_size = entry.head.At<uint32_t>(heap_.layout().code.size + 4);
   const std::vector<uint8_t> metadata =
       heap_.Copy(code.range().end, std::min<uint64_t>(metadata_size, kLargestCode));
@@ -167,6 +189,7 @@ void CodeFinder::ReadMaglevPositions(Entry& entry) {
                                    .relocations = relocations,
                                    .first_exit = code.deopt_exits,
                                    .inlined_calls = calls});
+  return heap_.Field(stream, kStreamRelocations) == table;
 }
 
 Finding CodeFinder::Look(const Entry& entry) const {

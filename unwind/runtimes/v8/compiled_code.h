@@ -14,6 +14,7 @@ struct CompiledCode {
   struct Inlining {
     std::shared_ptr<Function> function;  // Null if it could not be read.
     SourcePosition call;
+    int32_t literal;  // Its index in the code's literals, or -1 for the function itself.
   };
 
   VirtualRange range() const { return {start, start + instructions.size()}; }
@@ -61,8 +62,10 @@ class CodeFinder {
 
   Entry* Search(VirtualAddress pc);
   std::optional<Entry> Read(VirtualAddress start, Tagged object);
-  void ReadOptimized(Tagged data, Entry& entry);
-  void ReadMaglevPositions(Entry& entry);
+  // These two fail if a table has moved meanwhile, as Look() would never tell.
+  bool ReadOptimized(Tagged data, Entry& entry);
+  bool ReadMaglevPositions(Entry& entry);
+  void ReadMissingFunctions(Entry& entry);
   Finding Look(const Entry& entry) const;
 
   Heap& heap_;

@@ -21,8 +21,12 @@ constexpr int kInterpreterDataBytecode = 8;
 // about each local; then the function's name, a word about that, and the name that was inferred.
 constexpr int32_t kLocalsInHashTable = 75;
 
-std::string NameIn(Heap& heap, Tagged string) {
-  return ToUtf8<char16_t>(heap.String(string, kLongestName).value_or(u""));
+// Empty if there is none to be had. Nothing if a later read may find it, for what we make of a text
+// is kept, and would be wrong from then on.
+std::optional<std::u16string> TextIn(Heap& heap, Tagged string, size_t limit) {
+  absl::StatusOr<std::u16string> text = heap.String(string, limit);
+  if (absl::IsUnavailable(text.status())) return std::nullopt;
+  return std::move(text).value_or(u"");
 }
 
 }  // namespace
@@ -78,17 +82,19 @@ std::shared_ptr<Function> Functions::Read(Tagged shared) {
   const int64_t names =
       layout.scope.first_local + kWordSize * (locals + (locals < kLocalsInHashTable ? locals : 1));
   const auto own_name = heap_.Field(scope, names);
-  const std::optional<std::u16string> text = heap_.String(own_name, kLongestName);
-  if (!text && !own_name.integer()) return nullptr;
-  std::string name = ToUtf8<char16_t>(text.value_or(u""));
-  if (name.empty()) name = NameIn(heap_, heap_.Field(scope, names + int64_t{2} * kWordSize));
+  const absl::StatusOr<std::u16string> text = heap_.String(own_name, kLongestName);
+  if (!text.ok() && !own_name.integer()) return nullptr;
+  const std::optional<std::u16string> name =
+      text.ok() && !text->empty()
+          ? *text
+          : TextIn(heap_, heap_.Field(scope, names + int64_t{2} * kWordSize), kLongestName);
   const std::optional<int32_t> start =
       heap_.Field(scope, layout.scope.start_position.value_or(names + int64_t{3} * kWordSize))
           .integer();
   // The collector may have run between these reads.
   const std::optional<ObjectHead> after = heap_.Head(shared);
-  if (!start || !after || SharedIdentity(heap_, *after) != identity) return nullptr;
-  return std::make_shared<Function>(std::move(name), std::move(script), *start);
+  if (!name || !start || !after || SharedIdentity(heap_, *after) != identity) return nullptr;
+  return std::make_shared<Function>(ToUtf8<char16_t>(*name), std::move(script), *start);
 }
 
 Tagged Functions::BytecodeIn(Tagged data) {
@@ -116,15 +122,18 @@ std::shared_ptr<const Script> Functions::ReadScript(Tagged script) {
   const std::pair key(script.address(), head->At<uint64_t>(kScriptId));
   if (const auto known = scripts_.find(key); known != scripts_.end()) return known->second;
 
-  auto read = std::make_shared<Script>();
-  read->file = PathOfUrl(NameIn(heap_, head->At(layout.script.name)));
-  if (const auto source = heap_.String(head->At(layout.script.source), kLongestSource)) {
-    read->lines = LineTable(*source, head->At(kScriptLinesBefore).integer().value_or(0));
-  }
+  const auto url = TextIn(heap_, head->At(layout.script.name), kLongestName);
+  const auto source = TextIn(heap_, head->At(layout.script.source), kLongestSource);
+  if (!url || !source) return nullptr;
   // Its strings may be young, and so move at any moment.
   const std::optional<ObjectHead> after = heap_.Head(script);
   for (const int field : {0, layout.script.name, layout.script.source}) {
     if (!after || after->At(field) != head->At(field)) return nullptr;
+  }
+  auto read = std::make_shared<Script>();
+  read->file = PathOfUrl(ToUtf8<char16_t>(*url));
+  if (!source->empty()) {
+    read->lines = LineTable(*source, head->At(kScriptLinesBefore).integer().value_or(0));
   }
   return scripts_[key] = std::move(read);
 }

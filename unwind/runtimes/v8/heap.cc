@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/status_macros.h"
 #include "unwind/x86_64_registers.h"
 
 namespace unspool::v8 {
@@ -36,6 +37,15 @@ std::optional<ObjectHead> Heap::Head(Tagged object, int type) {
   return head && TypeOf(*head) == type ? head : std::nullopt;
 }
 
+ObjectHead Heap::HeadAfterMove(Tagged& object) const {
+  const ObjectHead head = Head(object).value_or(ObjectHead());
+  // In place of its map, it then has the copy's address, untagged.
+  const Tagged copy(head.At<uint64_t>(0) + 1);
+  if (!copy.is_object()) return head;
+  object = copy;
+  return Head(copy).value_or(ObjectHead());
+}
+
 int Heap::TypeOf(const ObjectHead& head) {
   const Tagged map = head.At(0);
   if (!map.is_object()) return -1;
@@ -67,10 +77,9 @@ std::vector<uint8_t> Heap::Copy(VirtualAddress address, size_t size) const {
 
 std::vector<uint8_t> Heap::ByteArray(Tagged array) {
   constexpr int32_t kLargestTable = 16 << 20;
-  const std::optional<ObjectHead> head = Head(array);
-  if (!head) return {};
-  const int type = TypeOf(*head);
-  const int32_t size = head->At(kArrayLength).integer().value_or(0);
+  const ObjectHead head = HeadAfterMove(array);
+  const int type = TypeOf(head);
+  const int32_t size = head.At(kArrayLength).integer().value_or(0);
   const bool is_bytes = type == layout_.type.bytes || type == layout_.type.trusted_bytes;
   if (!is_bytes || size <= 0 || size > kLargestTable) return {};
   return Copy(array.address() + kArrayData, size);
@@ -82,63 +91,66 @@ struct Heap::StringPart {
   size_t size;
 };
 
-std::optional<std::u16string> Heap::String(Tagged string, size_t limit) {
-  const std::optional<ObjectHead> head = Head(string);
-  const int type = head ? TypeOf(*head) : -1;
-  if (!head || type < 0 || type >= kFirstNonStringType) return std::nullopt;
-  const size_t size = head->At<uint32_t>(kStringLength);
-  if (size > limit) return std::nullopt;
+absl::StatusOr<std::u16string> Heap::String(Tagged string, size_t limit) {
+  if (!string.is_object()) return absl::NotFoundError("");
+  const ObjectHead head = HeadAfterMove(string);
+  const int type = TypeOf(head);
+  if (type < 0) return absl::UnavailableError("");
+  const size_t size = head.At<uint32_t>(kStringLength);
+  if (type >= kFirstNonStringType || size > limit) return absl::NotFoundError("");
   std::u16string text;
   std::vector<StringPart> pending = {{string, 0, size}};
   constexpr int kMostParts = 1 << 16;
   for (int parts = 0; !pending.empty(); ++parts) {
+    if (parts == kMostParts) return absl::NotFoundError("");
     const StringPart part = pending.back();
     pending.pop_back();
-    if (parts == kMostParts || !AppendPart(part, pending, text)) return std::nullopt;
+    RETURN_IF_ERROR(AppendPart(part, pending, text));
   }
   return text;
 }
 
-bool Heap::AppendPart(const StringPart& part, std::vector<StringPart>& pending,
-                      std::u16string& text) {
-  if (part.size == 0) return true;
-  const std::optional<ObjectHead> head = Head(part.string);
-  const int type = head ? TypeOf(*head) : -1;
-  if (!head || type < 0 || type >= kFirstNonStringType ||
-      part.skipped + part.size > head->At<uint32_t>(kStringLength)) {
-    return false;
+absl::Status Heap::AppendPart(StringPart part, std::vector<StringPart>& pending,
+                              std::u16string& text) {
+  if (part.size == 0) return absl::OkStatus();
+  const ObjectHead head = HeadAfterMove(part.string);
+  const int type = TypeOf(head);
+  if (type < 0 || type >= kFirstNonStringType ||
+      part.skipped + part.size > head.At<uint32_t>(kStringLength)) {
+    return absl::UnavailableError("");
   }
-  const Tagged first = head->At(kStringFirst);
+  const Tagged first = head.At(kStringFirst);
   VirtualAddress characters = part.string.address() + kStringFirst;
   switch (type & kRepresentationMask) {
     case kThin:
       pending.push_back({first, part.skipped, part.size});
-      return true;
+      return absl::OkStatus();
     case kSliced: {
-      const auto offset = static_cast<uint32_t>(head->At(kStringSecond).integer().value_or(-1));
+      const auto offset = static_cast<uint32_t>(head.At(kStringSecond).integer().value_or(-1));
       pending.push_back({first, part.skipped + offset, part.size});
-      return true;
+      return absl::OkStatus();
     }
     case kCons: {
       const size_t split = Head(first).value_or(ObjectHead()).At<uint32_t>(kStringLength);
       const size_t skipped = std::min(part.skipped, split);
       const size_t taken = std::min(part.size, split - skipped);
-      pending.push_back({head->At(kStringSecond), part.skipped - skipped, part.size - taken});
+      pending.push_back({head.At(kStringSecond), part.skipped - skipped, part.size - taken});
       pending.push_back({first, skipped, taken});
-      return true;
+      return absl::OkStatus();
     }
     case kExternal:
-      if ((type & kUncachedBit) != 0) return false;  // Only a virtual call would tell where it is.
-      characters = head->At<VirtualAddress>(kStringSecond);
+      // Only a virtual call would tell where it is.
+      if ((type & kUncachedBit) != 0) return absl::NotFoundError("");
+      characters = head.At<VirtualAddress>(kStringSecond);
       break;
     case kSequential:
       break;
     default:
-      return false;
+      return absl::UnavailableError("");
   }
   const size_t width = (type & kOneByteBit) != 0 ? 1 : 2;
   const std::vector<uint8_t> bytes = Copy(characters + part.skipped * width, part.size * width);
-  if (bytes.empty()) return false;
+  if (bytes.empty()) return absl::UnavailableError("");
   const size_t end = text.size();
   text.resize(end + part.size);
   if (width == 1) {
@@ -146,7 +158,7 @@ bool Heap::AppendPart(const StringPart& part, std::vector<StringPart>& pending,
   } else {
     std::memcpy(&text[end], bytes.data(), bytes.size());
   }
-  return true;
+  return absl::OkStatus();
 }
 
 }  // namespace unspool::v8

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
 #include "base/clock.h"
 #include "base/memory_reader.h"
 #include "unwind/runtimes/v8/layout.h"
@@ -72,12 +73,15 @@ class Heap {
   // Empty unless all of it can be read.
   std::vector<uint8_t> Copy(VirtualAddress address, size_t size) const;
   std::vector<uint8_t> ByteArray(Tagged array);
-  // A string of any representation. Nothing if it is no string, or longer than `limit`.
-  std::optional<std::u16string> String(Tagged string, size_t limit);
+  // A string of any representation. NotFound is for good: it is no string, is longer than `limit`
+  // or is out of reach. Unavailable is for now: the collector may have come between our reads.
+  absl::StatusOr<std::u16string> String(Tagged string, size_t limit);
 
  private:
   struct StringPart;
-  bool AppendPart(const StringPart& part, std::vector<StringPart>& pending, std::u16string& text);
+  // The object's copy, if the collector has made one and has yet to tell those who point to it.
+  ObjectHead HeadAfterMove(Tagged& object) const;
+  absl::Status AppendPart(StringPart part, std::vector<StringPart>& pending, std::u16string& text);
 
   const Layout& layout_;
   const MemoryReader* memory_ = nullptr;
