@@ -12,7 +12,11 @@ struct LibunwindWalker::State {
 
   static int ReadWord(unw_addr_space_t, unw_word_t address, unw_word_t* word, int, void*) {
     const StackSample& sample = *walking->sample;
-    ByteReader reader(sample.stack, address - sample.registers.sp().value());
+    const uint64_t offset = address - sample.registers.sp().value();
+    ByteReader reader(sample.stack, offset);
+    if (reader.remaining() < sizeof *word) {
+      reader = ByteReader(sample.red_zone, offset + sample.red_zone.size());
+    }
     if (reader.remaining() < sizeof *word) {
       const uint64_t start = address - address % kPageSize;
       std::vector<uint8_t>& page = walking->pages[start];

@@ -98,6 +98,7 @@ StackSample SteppedProcess::TakeSample() const {
   constexpr size_t kBlock = 16 << 10;
   constexpr size_t kLargestCopy = 1 << 20;
   StackSample sample{.registers = registers_};
+  ProcessMemory(pid_).ReadAll(registers_.sp() - sample.red_zone.size(), sample.red_zone);
   for (size_t size = 0; size == sample.stack.size() && size < kLargestCopy; size += kBlock) {
     sample.stack.resize(size + kBlock);
     const std::span block = std::span(sample.stack).subspan(size);

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,8 @@ struct StackSample {
 
   Registers registers;
   std::vector<uint8_t> stack;
+  // Just below the stack pointer, where libunwind looks for registers that an epilogue has popped.
+  std::array<uint8_t, 128> red_zone{};
   mutable StackPiece piece;
 };
 
