@@ -309,8 +309,10 @@ void Tracer::Handle(const siginfo_t& news) {
   if (news.si_code != CLD_TRAPPED) return HandleExit(tid);
   const int signal = news.si_status & 0xff;
   const int event = news.si_status >> 8;
-  if (event == PTRACE_EVENT_EXEC) HandleExec(tid);
-  if (event == PTRACE_EVENT_EXEC && traces_python_alone()) return LetGo(tid, tid);
+  if (event == PTRACE_EVENT_EXEC) {
+    const bool is_python = HandleExec(tid);
+    if (traces_python_alone() && !is_python) return LetGo(tid, tid);
+  }
   Thread* thread = FindOrAdopt(tid);
   // Any stop uses up our request for one.
   const bool was_awaited = thread != nullptr && std::exchange(thread->is_awaited, false);
@@ -362,7 +364,7 @@ void Tracer::HandleExit(pid_t tid) {
   }
 }
 
-void Tracer::HandleExec(pid_t pid) {
+bool Tracer::HandleExec(pid_t pid) {
   // Whichever thread called exec now has the first thread's ID. If that is new to it, the kernel
   // takes no request for it until this stop has been collected, and not merely peeked at.
   siginfo_t collected{};
@@ -371,8 +373,15 @@ void Tracer::HandleExec(pid_t pid) {
   ptrace(PTRACE_GETEVENTMSG, pid, 0, &former_tid);
   Forget(static_cast<pid_t>(former_tid), {.is_exec = true});
   Forget(pid, {.is_exec = true});
-  processes_.erase(pid);
-  if (Thread* thread = Adopt(pid, pid, true)) thread->meter.Skip(Clock::now());
+  const auto former = processes_.extract(pid);
+  Thread* thread = Adopt(pid, pid, true);
+  if (thread == nullptr) return false;
+  thread->meter.Skip(Clock::now());
+  // The news of the new program's Python can reach us before this stop does, and comes only once.
+  const std::optional<python_process> python = former ? former.mapped().python() : std::nullopt;
+  if (!python || !HoldsPython(pid, *python)) return false;
+  processes_.at(pid).set_python(python);
+  return true;
 }
 
 void Tracer::LetGo(pid_t pid, pid_t tid) {

@@ -27,7 +27,7 @@ namespace unspool {
 class Tracer {
  public:
   // With `python_spans` it works beside perf events: it traces only the CPython processes that it
-  // is told of and their forks, each until it execs, and reports nothing but their samples.
+  // is told of and their forks, each until it execs something else, and reports only their samples.
   Tracer(const SamplingPlan& plan, EventQueue& queue, TracedSpans* python_spans)
       : plan_(plan), queue_(queue), python_spans_(python_spans) {}
   // Waits for the stops that were asked for, and repairs the system calls that they interrupt.
@@ -87,7 +87,8 @@ class Tracer {
   // `thread` may be null.
   void Resume(pid_t tid, Thread* thread, int signal = 0) const;
   void HandleExit(pid_t tid);
-  void HandleExec(pid_t pid);
+  // Returns whether the new program is a Python that we were told of.
+  bool HandleExec(pid_t pid);
   void LetGo(pid_t pid, pid_t tid);
   void ReportSwitches(pid_t tid, Thread& thread, Time now);
   void AnnounceName(pid_t tid, Thread& thread, Time time);
