@@ -161,6 +161,16 @@ TEST_F(V8Heap, ATableOfInliningsThatLeftBetweenTwoReadsIsReadAgain) {
   EXPECT_EQ(Inlined(code, even_.closure), "odds:3");
 }
 
+TEST_F(V8Heap, CodeWhoseFunctionWasBeingMovedIsReadAgain) {
+  const uint64_t code = image_.Optimized(even_);
+  image_.Move(even_.shared);
+  EXPECT_EQ(Optimized(code, even_.closure), "unknown");
+  const uint64_t copy = image_.Get(even_.shared, 0) + 1;
+  image_.Set(image_.Get(image_.Get(code, 8), 8), 24, copy);
+  image_.Set(even_.closure, 8, copy);
+  EXPECT_EQ(Optimized(code, even_.closure), "even:3");
+}
+
 TEST_F(V8Heap, StringsOfParts) {
   heap_.Begin(image_, Clock::now());
   const uint64_t cons = image_.Object(

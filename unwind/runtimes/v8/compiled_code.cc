@@ -142,7 +142,11 @@ bool CodeFinder::ReadOptimized(Tagged data, Entry& entry) {
   if (const auto wrapper = heap_.Head(entry.shared, layout.type.shared_wrapper)) {
     entry.shared = wrapper->At(kWrapperShared);
   }
-  if (const auto shared = heap_.Head(entry.shared)) entry.identity.emplace(heap_, *shared);
+  if (entry.shared.is_object()) {
+    const std::optional<ObjectHead> shared = heap_.Head(entry.shared, layout.type.shared);
+    if (!shared) return false;
+    entry.identity.emplace(heap_, *shared);
+  }
   const int32_t exits = heap_.Element(data, layout.deopt.inlinings + 1).integer().value_or(0);
   code.deopt_exits = exits > 0 ? exits : code.instructions.size();
 
@@ -159,7 +163,8 @@ bool CodeFinder::ReadOptimized(Tagged data, Entry& entry) {
 // One that the collector was moving at the last read may be there now.
 void CodeFinder::ReadMissingFunctions(Entry& entry) {
   CompiledCode& code = entry.code;
-  if (!entry.identity) return;
+  if (!entry.identity || entry.tries_left == 0) return;
+  --entry.tries_left;
   if (code.function == nullptr) code.function = functions_.Read(entry.shared);
   const auto is_missing = [](const CompiledCode::Inlining& each) { return !each.function; };
   if (std::ranges::none_of(code.inlinings, is_missing)) return;

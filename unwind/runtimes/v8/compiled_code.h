@@ -58,11 +58,12 @@ class CodeFinder {
     ObjectHead head;
     std::optional<SharedIdentity> identity;
     bool is_proven = false;
+    int tries_left = 256;  // For missing functions. Looks are some 10 ms apart.
   };
 
   Entry* Search(VirtualAddress pc);
   std::optional<Entry> Read(VirtualAddress start, Tagged object);
-  // These two fail if a table has moved meanwhile, as Look() would never tell.
+  // These two fail if something has moved meanwhile, as Look() would never tell.
   bool ReadOptimized(Tagged data, Entry& entry);
   bool ReadMaglevPositions(Entry& entry);
   void ReadMissingFunctions(Entry& entry);
