@@ -68,6 +68,7 @@ class EventSource {
   // Likewise: it wants to forget the stacks so far. With --wall, a CutEvent tells it when it may.
   virtual void RequestCut() {}
   // Likewise: a process runs this CPython, whose frames are wanted in its samples; or no longer.
+  // The first is said again now and then, while samples lack those frames.
   virtual void ReadPython(pid_t /*pid*/, const python_process& /*python*/) {}
   virtual void ForgetPython(pid_t /*pid*/) {}
 };

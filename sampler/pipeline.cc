@@ -135,6 +135,7 @@ void Pipeline::ProcessSample(const Event& event, const SampleEvent& sample) {
     return;
   }
   processes_.AnnouncePython(process);
+  if (sample.runtime_capture.empty()) processes_.RemindOfPython(process, event.time);
   const StackEnd end = WalkUserStack(event, sample, process);
   const StackId stack = Intern(event, sample, process, end);
   if (charges_) {

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "sampler/procfs.h"
+#include "sampler/ptrace/python_walker.h"
 
 namespace unspool {
 namespace {
@@ -65,14 +66,22 @@ void ProcessTable::Preview(pid_t pid) {
 void ProcessTable::AnnouncePython(KnownProcess& process) {
   for (const AttachedRuntime& runtime : process.runtimes) {
     const python_process* python = PythonOf(runtime);
-    if (python != nullptr && !std::exchange(process.has_announced_python, true)) {
-      source_.ReadPython(process.pid, *python);
-    }
+    if (python == nullptr || process.python_announced_at) continue;
+    process.python_announced_at = Clock::now();
+    source_.ReadPython(process.pid, *python);
   }
 }
 
+void ProcessTable::RemindOfPython(KnownProcess& process, Time sample_time) {
+  if (sample_time - process.python_announced_at.value_or(sample_time) < std::chrono::seconds(1)) {
+    return;
+  }
+  process.python_announced_at.reset();
+  AnnouncePython(process);
+}
+
 void ProcessTable::WithdrawPython(KnownProcess& process) {
-  if (std::exchange(process.has_announced_python, false)) source_.ForgetPython(process.pid);
+  if (std::exchange(process.python_announced_at, std::nullopt)) source_.ForgetPython(process.pid);
 }
 
 bool ProcessTable::TryReload(KnownProcess& process, const Event& event) {
@@ -126,8 +135,15 @@ void ProcessTable::Map(KnownProcess& process, const Mapping& mapping, const Mapp
     process.labelled_runtimes.reset();  // A sample inside exec has labelled it blindly.
   }
   if (region.binary.valid() && binaries_[region.binary].runtime != nullptr) {
-    AttachRuntime(process, *binaries_[region.binary].runtime,
-                  region.range.start - region.elf_start.value());
+    RuntimeBinary& binary = *binaries_[region.binary].runtime;
+    const VirtualAddress load_base = region.range.start - region.elf_start.value();
+    // Nothing reports that a library was closed, and it may be opened again elsewhere.
+    const auto has_moved = [&](const AttachedRuntime& runtime) {
+      return runtime.binary == &binary && runtime.load_base != load_base &&
+             PythonOf(runtime) != nullptr && !HoldsPython(owner.tid, *PythonOf(runtime));
+    };
+    if (std::erase_if(process.runtimes, has_moved) > 0) WithdrawPython(process);
+    AttachRuntime(process, binary, load_base);
     AnnouncePython(process);
   }
 }

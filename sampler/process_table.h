@@ -41,7 +41,7 @@ struct KnownProcess {
   AddressSpace code;
   absl::flat_hash_map<pid_t, KnownThread> threads;
   std::vector<AttachedRuntime> runtimes;
-  bool has_announced_python = false;
+  std::optional<Time> python_announced_at;
   bool has_probed_memory = false;
   JitNames jit_names;
   LabelSet labels;  // A ProcessLabeler's, when it had the following number of runtimes.
@@ -76,6 +76,9 @@ class ProcessTable {
   // Tells the source of the process's CPython, once. A forked child waits for its first sample,
   // since most go straight on to exec.
   void AnnouncePython(KnownProcess& process);
+  // For a sample that lacks Python frames. The source may have let the process go: BPF's table
+  // makes room for newer ones, and the tracer gives up on one that it cannot have just then.
+  void RemindOfPython(KnownProcess& process, Time sample_time);
 
   // Reads its mappings again, unless that was done a moment ago. Returns whether it did.
   bool TryReload(KnownProcess& process, const Event& event);

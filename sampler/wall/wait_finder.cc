@@ -33,7 +33,9 @@ void WaitFinder::WidenCopy(pid_t pid, uint64_t bytes) {
 
 void WaitFinder::ReadPython(pid_t pid, const python_process& python) {
   const bool was_read = processes_.contains(pid);
-  Process(pid).set_python(python);
+  TracedProcess& process = Process(pid);
+  if (process.python() && process.python()->runtime == python.runtime) return;
+  process.set_python(python);
   if (was_read) WatchAfresh(pid);
 }
 

@@ -160,11 +160,24 @@ def test_a_stripped_binary_under_another_name(folder, way):
 
 
 @pytest.mark.parametrize("way", ["bpf", "auto"])
-def test_an_interpreter_in_a_shared_library(folder, way):
+@pytest.mark.parametrize("variables", [[], ["RELOAD=1"]], ids=["once", "again elsewhere"])
+def test_an_interpreter_in_a_shared_library(folder, way, variables):
     directory, version = (ask(f'sysconfig.get_config_var("{v}")') for v in ["LIBDIR", "LDVERSION"])
     library = f"{directory}/libpython{version}.so.1.0"
-    recorded = record(way, folder, built("host.c", ""), library, "weave.py", 4)
+    recorded = record(way, folder, "env", *variables, built("host.c", ""), library, "weave.py", 4)
     assert_woven(recorded)
+
+
+def test_a_python_that_slept_while_thousands_of_others_ran(folder):
+    recorded = record("bpf", folder, "sh", "-c", f"{PYTHON} crowd.py make | {PYTHON} crowd.py")
+    assert recorded.count(f";<module>;{C}after_the_crowd;{C}burn") > 250
+
+
+def test_a_python_that_another_tracer_held_at_first(folder):
+    recorded = record("auto", folder, built("holder.c", ""), PYTHON, "-c",
+                      "from native import library\ndef late(): library.burn(2000)\nlate()")
+    assert "Python frames are missing" in recorded.stderr
+    assert recorded.count(f";<module>;{C}late;{C}burn") > 250
 
 
 def test_an_unknown_version_gives_native_frames_and_one_notice(folder):

@@ -2,7 +2,10 @@
 
 #include <elf.h>
 #include <gtest/gtest.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
+
+#include <thread>
 
 #include "base/memory_reader.h"
 #include "sampler/command.h"
@@ -20,10 +23,11 @@ class PythonTracerAtAnExec : public testing::Test {
     sigemptyset(&mask);
     command_ = Command::Fork({"sleep", "60"}, mask, std::nullopt).value();
     plan_.target.pids = {pid()};
+    if (!MayTrace()) GTEST_SKIP() << "ptrace is refused here";
     static constexpr uint64_t kOurs = 0x1122334455667788;
     tracer_.ReadPython(
         pid(), {.landmark_address = reinterpret_cast<uintptr_t>(&kOurs), .landmark = kOurs});
-    if (!IsTraced()) GTEST_SKIP() << "ptrace is refused here";
+    ASSERT_TRUE(IsTraced());
     ASSERT_TRUE(command_->Run().ok());
     siginfo_t stop;
     ASSERT_EQ(waitid(P_PID, pid(), &stop, WSTOPPED | WNOWAIT), 0);
@@ -33,6 +37,13 @@ class PythonTracerAtAnExec : public testing::Test {
     command_->Wait();
   }
 
+  // A tracer that ends lets go, though only a moment after it can be joined.
+  bool MayTrace() const {
+    bool is_seized = false;
+    std::thread([&] { is_seized = ptrace(PTRACE_SEIZE, pid(), 0, 0) == 0; }).join();
+    while (is_seized && ReadStatusNumber(pid(), "TracerPid") > 0) std::this_thread::yield();
+    return is_seized;
+  }
   pid_t pid() const { return command_->pid(); }
   bool IsTraced() const { return ReadStatusNumber(pid(), "TracerPid") == gettid(); }
 
