@@ -4,12 +4,13 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from support.harness import unspool_json
 from support.recording import (IS_ROOT, SAMPLERS, Recorded, each_sampler, identity_for, open_folder,
-                               program, record, recorder, running, wait_for_start)
+                               program, record, recorder, running, wait_for_start, wait_until)
 
 
 def seconds(recorded, *query):
@@ -103,6 +104,8 @@ def test_threads_blocked_at_attach_and_at_the_end(folder, sampler, flags):
             time.sleep(0.5)
             target.stdin.write("x")
             target.stdin.flush()
+            call = Path(f"/proc/{target.pid}/syscall")  # clock_nanosleep, or its restart.
+            wait_until(lambda: call.read_text().startswith(("230 ", "219 ")))
             time.sleep(0.7)
             process.terminate()
             assert process.wait(60) == 0
