@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from support.harness import TESTS, parse_collapsed, shell, unspool
-from support.recording import (Recorded, each_sampler, identity_for, program, record, recorder,
-                               running, shared_folder, wait_for_cpu, wait_for_start)
+from support.recording import (Recorded, commonest, each_sampler, identity_for, program, record,
+                               recorder, running, shared_folder, wait_for_cpu, wait_for_start)
 
 HOME = Path(os.environ.get("UNSPOOL_JAVA_HOME") or Path(shutil.which("javac")).resolve().parents[1])
 SOURCES = TESTS / "runtimes" / "java"
@@ -58,14 +58,14 @@ def line_of(comment):
     return next(number for number, line in enumerate(lines, 1) if line.endswith(f"// {comment}"))
 
 
-def assert_java_is_whole(recorded):
+def assert_java_is_whole(recorded, excused=0):
     """Starting up, and linking classes within one another, can take more stack than perf copies."""
     java = {stack: count for stack, count in recorded.stacks.items()
             if re.search(JAVA_FRAME, stack)
             and not (recorded.info["sampler"] == "perf" and re.search(STARTING, stack))}
     truncated = {stack: count for stack, count in java.items() if "[truncated]" in stack}
     assert sum(java.values()) > 100
-    assert sum(truncated.values()) <= sum(java.values()) / 100, truncated
+    assert sum(truncated.values()) <= sum(java.values()) / 100 + excused, commonest(truncated)
 
 
 @each_sampler
@@ -282,8 +282,10 @@ def test_javac_is_whole_and_agrees_with_jfr(folder):
              "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", *PRECISE]
     recorded = record(folder, "ptrace" if os.geteuid() else "bpf", HOME / "bin/javac",
                       *(f"-J{flag}" for flag in flags), "-d", "classes", "@sources.txt")
-    assert_java_is_whole(recorded)
-    assert recorded.count(r"\[unknown Java\]") <= recorded.count("call_stub") / 100
+    # Samples that wait out a pause may be read after classes were unloaded, or after the exit.
+    held_up = recorded.longest_pause() * 1000
+    assert_java_is_whole(recorded, held_up)
+    assert recorded.count(r"\[unknown Java\]") <= recorded.count("call_stub") / 100 + held_up
 
     in_java = {stack: count for stack, count in recorded.stacks.items()
                if re.search(r";[a-z]+\.[\w.$<>]+$", stack)}

@@ -33,8 +33,8 @@ def waited(request):
 @pytest.mark.parametrize("thread", ["holder", "updater", "peer", "asker", "mixer"])
 def test_a_threads_states_add_up_to_its_life(waited, thread):
     # A thread lives a little longer than it can time, and bears its name a little later.
-    assert seconds(waited, "--thread", thread) == pytest.approx(waited.truth[thread], rel=0.02,
-                                                                abs=0.04)
+    assert seconds(waited, "--thread", thread) == pytest.approx(
+        waited.truth[thread], rel=0.02, abs=0.04 + 2 * waited.longest_pause())
 
 
 def blocked_share(waited, thread, *query):

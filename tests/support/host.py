@@ -15,7 +15,9 @@ def stolen_seconds():
 
 
 @functools.cache
-def overlong_naps():
+def pauses():
+    """The seconds for which a CPU has stood still, each time since the first call. Some hosts stop
+    one for 100 ms and report no steal, so that the time counts as that of the thread on it."""
     naps = []
 
     def watch(cpu):
@@ -30,9 +32,3 @@ def overlong_naps():
     for cpu in os.sched_getaffinity(0):
         threading.Thread(target=watch, args=[cpu], daemon=True).start()
     return naps
-
-
-def paused_seconds():
-    """How long a CPU has stood still, since the first call. Some hosts stop one for 100 ms at a
-    time and report no steal, so that the time counts as that of the thread that was on it."""
-    return sum(overlong_naps())

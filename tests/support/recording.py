@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from support.harness import TESTS, UNSPOOL, parse_collapsed, shell, unspool, unspool_json
-from support.host import paused_seconds, stolen_seconds
+from support.host import pauses, stolen_seconds
 
 NOBODY = 65534
 SAMPLERS = ["bpf", "perf", "ptrace"]
@@ -22,7 +22,7 @@ IS_ROOT = os.geteuid() == 0
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 each_sampler = pytest.mark.parametrize("sampler", SAMPLERS)
 
-STOLEN_BEFORE, PAUSED_BEFORE = {}, {}  # By scratch folder.
+STOLEN_BEFORE, PAUSES_BEFORE = {}, {}  # By scratch folder.
 
 
 @contextmanager
@@ -31,7 +31,7 @@ def open_folder():
     with tempfile.TemporaryDirectory(prefix="unspool-test-") as name:
         os.chmod(name, 0o777)
         STOLEN_BEFORE[Path(name)] = stolen_seconds()
-        PAUSED_BEFORE[Path(name)] = paused_seconds()
+        PAUSES_BEFORE[Path(name)] = len(pauses())
         yield Path(name)
 
 
@@ -112,16 +112,22 @@ class Recorded:
     def __init__(self, path, stderr=""):
         self.path = path
         self.stderr = stderr
-        self.paused_by_end = paused_seconds()
+        self.pauses_by_end = len(pauses())
         self.info = unspool_json("info", path)
         self.stacks = self.collapsed()
+
+    def pauses(self):
+        return pauses()[PAUSES_BEFORE[self.path.parent]:self.pauses_by_end]
+
+    def longest_pause(self):
+        return max(self.pauses(), default=0)
 
     def about(self, amount, rel, per_second=1000):
         """Equals what may be sampled of that much CPU time, given in samples unless `per_second`
         says otherwise. The sampling clock runs on in stolen time, and a program's own does not.
         A pause of the program's CPU or of ours can add its length, or take it away."""
         stolen = (stolen_seconds() - STOLEN_BEFORE[self.path.parent]) * per_second
-        paused = (self.paused_by_end - PAUSED_BEFORE[self.path.parent]) * per_second
+        paused = sum(self.pauses()) * per_second
         return pytest.approx(amount + stolen / 2, abs=amount * rel + stolen / 2 + paused)
 
     def collapsed(self, *options):
