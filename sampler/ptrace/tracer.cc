@@ -377,7 +377,7 @@ bool Tracer::HandleExec(pid_t pid) {
   Thread* thread = Adopt(pid, pid, true);
   if (thread == nullptr) return false;
   thread->meter.Skip(Clock::now());
-  // The news of the new program's Python can reach us before this stop does, and comes only once.
+  // The news of the new program's Python can reach us before this stop does.
   const std::optional<python_process> python = former ? former.mapped().python() : std::nullopt;
   if (!python || !HoldsPython(pid, *python)) return false;
   processes_.at(pid).set_python(python);
