@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <thread>
+
 #include "base/file_url.h"
 #include "base/unicode.h"
 #include "tests/support/v8_image.h"
@@ -19,8 +21,8 @@ class V8Heap : public testing::Test {
     const Bytecode* bytecode = bytecodes_.Find(Tagged(array), Tagged(closure));
     return bytecode != nullptr ? NameOf(*bytecode->function) : "unknown";
   }
-  std::string Optimized(uint64_t stream, uint64_t closure) {
-    heap_.Begin(image_, Clock::now());
+  std::string Optimized(uint64_t stream, uint64_t closure, Duration later = {}) {
+    heap_.Begin(image_, Clock::now() + later);
     const CodeFinder::Found found = code_.Find(VirtualAddress(stream + 40), Tagged(closure));
     return found.is_function_proven ? NameOf(*found.code->function) : "unknown";
   }
@@ -93,6 +95,34 @@ TEST_F(V8Heap, CodeFromEvalNeedsAnEarlierReadAndItsClosure) {
   }
   EXPECT_EQ(Interpreted(made.bytecode, odds_.closure), "unknown");
   EXPECT_EQ(Optimized(code, odds_.closure), "unknown");
+}
+
+TEST_F(V8Heap, ASuccessorsClosureDoesNotVouchForCodeFromEval) {
+  const HeapImage::Compiled made = image_.Function("made", "");
+  const uint64_t code = image_.Optimized(made);
+  Interpreted(made.bytecode, made.closure);
+  Optimized(code, made.closure);
+  const Time sampled = Clock::now();
+  std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  EXPECT_EQ(Interpreted(made.bytecode, made.closure), "made:3");
+  EXPECT_EQ(Optimized(code, made.closure), "made:3");
+  // Only after those reads does another function take its address.
+  image_.Set(made.shared, 32, 2);
+  const uint64_t closure = image_.Words({0, made.shared});
+  EXPECT_EQ(Interpreted(made.bytecode, closure, sampled - Clock::now()), "unknown");
+  EXPECT_EQ(Optimized(code, closure, sampled - Clock::now()), "unknown");
+}
+
+TEST_F(V8Heap, CodeFromEvalThatWasReadHalfBuiltDoesNotKeepADeadName) {
+  const HeapImage::Compiled made = image_.Function("dead", "");
+  const uint64_t code = image_.Optimized(made);
+  Interpreted(made.bytecode, made.closure);
+  Optimized(code, made.closure);
+  image_.Set(made.scope, 16, image_.String("live"));
+  for (const char* name : {"unknown", "live:3"}) {
+    EXPECT_EQ(Interpreted(made.bytecode, made.closure), name);
+    EXPECT_EQ(Optimized(code, made.closure), name);
+  }
 }
 
 TEST_F(V8Heap, AfterAnExitOnlyWhatWasSeenIsNamed) {

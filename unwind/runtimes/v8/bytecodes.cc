@@ -10,18 +10,24 @@ const Bytecode* Bytecodes::Find(Tagged array, Tagged closure) {
   if (known == entries_.end()) return Admit(Learn(array, closure, functions_.SharedOf(closure)));
   Entry& entry = known->second;
   const bool is_due = entry.witness.seen() < heap_.sample_time();
-  const bool is_covered =
-      entry.witness.Covers(heap_.sample_time(), closure, [&] { return Look(array, entry); });
+  const bool is_covered = entry.witness.Covers(heap_.sample_time(), closure, [&] {
+    const Finding finding = Look(array, entry);
+    if (finding != Finding::kUnchanged) return finding;
+    return functions_.IsMisread(*entry.bytecode.function, entry.shared) ? Finding::kChanged
+                                                                        : finding;
+  });
   if (is_covered && !is_due && closure == entry.witness.closure()) return Admit(&entry);
 
   const Tagged shared = functions_.SharedOf(closure);
-  if (is_covered && shared == entry.shared) {
+  const bool is_fleeting = functions_.IsFleeting(*entry.bytecode.function);
+  if (is_covered && shared == entry.shared &&
+      (!is_fleeting || Look(array, entry) == Finding::kUnchanged)) {
     entry.witness.set_closure(closure);
     return Admit(&entry);
   }
   // What is freed stays readable for a while, so a closure that owns the array has the last word.
   if (const Entry* successor = Learn(array, closure, shared)) return Admit(successor);
-  if (functions_.IsFleeting(*entry.bytecode.function)) {
+  if (is_fleeting) {
     entry.witness.set_closure(Tagged());
     return nullptr;
   }

@@ -28,7 +28,11 @@ CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
       known != entries_by_end_.end() && known->second.code.start <= pc ? &known->second : nullptr;
   const auto look = [&] {
     const Finding finding = Look(*entry);
-    if (finding == Finding::kUnchanged) ReadMissingFunctions(*entry);
+    if (finding != Finding::kUnchanged) return finding;
+    const Function* function = entry->code.function.get();
+    if (function != nullptr && functions_.IsMisread(*function, entry->shared))
+      return Finding::kChanged;
+    ReadMissingFunctions(*entry);
     return finding;
   };
   if (entry == nullptr || !entry->witness.Covers(heap_.sample_time(), closure, look)) {
@@ -51,7 +55,8 @@ CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
   }
   const bool is_fleeting = functions_.IsFleeting(*function);
   const bool agrees = (is_fleeting || !entry->is_proven || closure != entry->witness.closure()) &&
-                      functions_.SharedOf(closure) == entry->shared;
+                      functions_.SharedOf(closure) == entry->shared &&
+                      (!is_fleeting || Look(*entry) == Finding::kUnchanged);
   if (agrees) {
     entry->is_proven = true;
     entry->witness.set_closure(closure);

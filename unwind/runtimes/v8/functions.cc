@@ -97,6 +97,12 @@ std::shared_ptr<Function> Functions::Read(Tagged shared) {
   return std::make_shared<Function>(ToUtf8<char16_t>(*name), std::move(script), *start);
 }
 
+bool Functions::IsMisread(const Function& function, Tagged shared) {
+  if (!IsFleeting(function)) return false;
+  const std::shared_ptr<Function> present = Read(shared);
+  return present == nullptr || *present != function;
+}
+
 Tagged Functions::BytecodeIn(Tagged data) {
   const Layout& layout = heap_.layout();
   // Baseline code may hold interpreter data, which holds the array.

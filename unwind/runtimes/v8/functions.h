@@ -70,6 +70,10 @@ class Functions {
     return IsFleeting(function) && heap_.sample_time() < witness.first_seen();
   }
 
+  // Whether a fleeting function no longer reads as it did. A dead one that was read while its
+  // successor was half built has the dead one's name, and the successor's identity.
+  bool IsMisread(const Function& function, Tagged shared);
+
   // Forgets the scripts that no function refers to.
   void Tidy();
 

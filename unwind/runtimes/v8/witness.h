@@ -8,7 +8,8 @@
 //
 // A program that makes and drops functions all the time can reuse both addresses at once, and
 // leaves dead functions that read as unchanged. So code from `eval`, and any code while we see that
-// going on, needs the closure's word for every sample, and a first read before the sample.
+// going on, needs the closure's word for every sample, and a first read before the sample. The
+// function is checked again after that word, as a successor may have taken its address meanwhile.
 #pragma once
 
 #include "unwind/runtimes/v8/heap.h"
