@@ -48,7 +48,7 @@ class HeapImage final : public MemoryReader, public RuntimeLog {
                    .kind_mask = 15,
                    .baseline_kind = 10,
                    .stream_header_size = 32};
-    layout.deopt = {.literals = 0, .shared = 1, .inlinings = 2};
+    layout.deopt = {.literals = 0, .optimization_id = 4, .shared = 1, .inlinings = 2};
   }
 
   static uint64_t Integer(int32_t value) { return static_cast<uint64_t>(value) << 32; }
@@ -79,15 +79,20 @@ class HeapImage final : public MemoryReader, public RuntimeLog {
   // Optimised code of 32 bytes, in the next free place unless `stream` is given.
   uint64_t Optimized(const Compiled& function, uint64_t stream = 0) {
     if (stream == 0) stream = Words({Words({0})});
-    const uint64_t data = Words({0, Integer(2), 0, function.shared});
+    const uint64_t data = Words({0, Integer(5), 0, function.shared, 0, 0, Integer(++compiled_)});
     Set(stream, 8, Object(kCode, {data, 0, stream, 12, 32}));
     return stream;
+  }
+  // Another compilation's code, at every address of the last one's.
+  void Recompile(const Compiled& function, uint64_t stream) {
+    const uint64_t data = Get(Get(stream, 8), 8);
+    Set(data, 24, function.shared);
+    Set(data, 48, Integer(++compiled_));
   }
   // Makes `callee` the one function that is inlined into some code, and returns the table of that.
   uint64_t Inline(const Compiled& callee, uint64_t stream) {
     const uint64_t data = Get(Get(stream, 8), 8);
     const uint64_t table = Object(kBytes, {Integer(16), 0, 0});
-    Set(data, 8, Integer(3));
     Set(data, 16, Words({0, Integer(1), callee.shared}));
     Set(data, 32, table);
     return table;
@@ -127,6 +132,7 @@ class HeapImage final : public MemoryReader, public RuntimeLog {
 
  private:
   uint64_t used_ = 0;
+  int32_t compiled_ = 0;
 };
 
 }  // namespace unspool::v8

@@ -28,8 +28,9 @@ class V8Heap : public testing::Test {
   }
   std::string Inlined(uint64_t stream, uint64_t closure) {
     heap_.Begin(image_, Clock::now());
-    const CompiledCode* code = code_.Find(VirtualAddress(stream + 40), Tagged(closure)).code;
-    if (code == nullptr) return "unknown";
+    const auto [code, is_function_proven, is_code_proven] =
+        code_.Find(VirtualAddress(stream + 40), Tagged(closure));
+    if (!is_code_proven) return "unknown";
     if (code->inlinings.empty()) return "nothing";
     return code->inlinings[0].function ? NameOf(*code->inlinings[0].function) : "unknown";
   }
@@ -60,6 +61,13 @@ TEST_F(V8Heap, ProvenCodeOutlivesItsClosures) {
   EXPECT_EQ(Optimized(code, odds_.closure), "even:3");
 }
 
+TEST_F(V8Heap, OptimisedCodeNeedsNoClosureBetweenTwoReads) {
+  const uint64_t code = image_.Optimized(even_);
+  EXPECT_EQ(Optimized(code, odds_.closure), "unknown");
+  EXPECT_EQ(Optimized(code, odds_.closure), "even:3");
+  EXPECT_EQ(Optimized(code, odds_.closure, -std::chrono::hours(1)), "unknown");
+}
+
 TEST_F(V8Heap, BytecodeThatTakesAnothersPlaceDoesNotTakeItsName) {
   EXPECT_EQ(Interpreted(even_.bytecode, even_.closure), "even:3");
   // The dead function is still readable, and still points there.
@@ -77,6 +85,13 @@ TEST_F(V8Heap, MachineCodeThatTakesAnothersPlaceMustBeProvenAnew) {
   image_.Optimized(odds_, code);
   EXPECT_EQ(Optimized(code, even_.closure), "unknown");
   EXPECT_EQ(Optimized(code, odds_.closure), "odds:3");
+}
+
+TEST_F(V8Heap, CodeThatRepeatsEveryAddressOfAnotherIsToldByItsNumber) {
+  const uint64_t code = image_.Optimized(even_);
+  EXPECT_EQ(Optimized(code, even_.closure), "even:3");
+  image_.Recompile(odds_, code);
+  for (const char* name : {"unknown", "odds:3"}) EXPECT_EQ(Optimized(code, odds_.closure), name);
 }
 
 TEST_F(V8Heap, AFunctionThatRepeatsEveryAddressOfAnotherIsToldByItsId) {
@@ -123,6 +138,26 @@ TEST_F(V8Heap, CodeFromEvalThatWasReadHalfBuiltDoesNotKeepADeadName) {
     EXPECT_EQ(Interpreted(made.bytecode, made.closure), name);
     EXPECT_EQ(Optimized(code, made.closure), name);
   }
+}
+
+TEST_F(V8Heap, CodeFromAFileThatWasReadHalfBuiltDoesNotKeepADeadName) {
+  const uint64_t code = image_.Optimized(even_);
+  Interpreted(even_.bytecode, even_.closure);
+  Optimized(code, even_.closure);
+  image_.Set(even_.scope, 16, image_.String("live"));
+  for (const char* name : {"unknown", "live:3"}) {
+    EXPECT_EQ(Interpreted(even_.bytecode, even_.closure), name);
+    EXPECT_EQ(Optimized(code, even_.closure), name);
+  }
+}
+
+TEST_F(V8Heap, CodeThatRepeatsEveryAddressDoesNotKeepAnInlinedFunctionFromEval) {
+  const uint64_t code = image_.Optimized(even_);
+  image_.Inline(image_.Function("dead", ""), code);
+  for (const char* name : {"unknown", "dead:3"}) EXPECT_EQ(Inlined(code, even_.closure), name);
+  image_.Recompile(even_, code);
+  image_.Inline(image_.Function("live", ""), code);
+  for (const char* name : {"unknown", "live:3"}) EXPECT_EQ(Inlined(code, even_.closure), name);
 }
 
 TEST_F(V8Heap, AfterAnExitOnlyWhatWasSeenIsNamed) {

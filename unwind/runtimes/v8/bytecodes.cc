@@ -13,8 +13,9 @@ const Bytecode* Bytecodes::Find(Tagged array, Tagged closure) {
   const bool is_covered = entry.witness.Covers(heap_.sample_time(), closure, [&] {
     const Finding finding = Look(array, entry);
     if (finding != Finding::kUnchanged) return finding;
-    return functions_.IsMisread(*entry.bytecode.function, entry.shared) ? Finding::kChanged
-                                                                        : finding;
+    return functions_.IsMisread(*entry.bytecode.function, entry.shared, entry.witness)
+               ? Finding::kChanged
+               : finding;
   });
   if (is_covered && !is_due && closure == entry.witness.closure()) return Admit(&entry);
 

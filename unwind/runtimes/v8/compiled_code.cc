@@ -30,8 +30,9 @@ CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
     const Finding finding = Look(*entry);
     if (finding != Finding::kUnchanged) return finding;
     const Function* function = entry->code.function.get();
-    if (function != nullptr && functions_.IsMisread(*function, entry->shared))
+    if (function != nullptr && functions_.IsMisread(*function, entry->shared, entry->witness)) {
       return Finding::kChanged;
+    }
     ReadMissingFunctions(*entry);
     return finding;
   };
@@ -61,9 +62,9 @@ CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
     entry->is_proven = true;
     entry->witness.set_closure(closure);
   }
-  const bool is_proven =
-      (is_fleeting ? agrees : entry->is_proven) && !functions_.Doubts(*function, entry->witness);
-  return {&entry->code, is_proven, is_proven};
+  const bool is_older = entry->witness.Precedes(heap_.sample_time());
+  const bool is_proven = is_fleeting ? agrees && is_older : entry->is_proven || is_older;
+  return {&entry->code, is_proven, is_proven && (is_older || !InlinesFleeting(entry->code))};
 }
 
 CodeFinder::Entry* CodeFinder::Search(VirtualAddress pc) {
@@ -143,6 +144,7 @@ std::optional<CodeFinder::Entry> CodeFinder::Read(VirtualAddress start, Tagged o
 bool CodeFinder::ReadOptimized(Tagged data, Entry& entry) {
   const Layout& layout = heap_.layout();
   CompiledCode& code = entry.code;
+  entry.optimization_id = heap_.Element(data, layout.deopt.optimization_id);
   entry.shared = heap_.Element(data, layout.deopt.shared);
   if (const auto wrapper = heap_.Head(entry.shared, layout.type.shared_wrapper)) {
     entry.shared = wrapper->At(kWrapperShared);
@@ -184,6 +186,12 @@ void CodeFinder::ReadMissingFunctions(Entry& entry) {
   }
 }
 
+bool CodeFinder::InlinesFleeting(const CompiledCode& code) const {
+  return std::ranges::any_of(code.inlinings, [&](const CompiledCode::Inlining& each) {
+    return each.function != nullptr && functions_.IsFleeting(*each.function);
+  });
+}
+
 bool CodeFinder::ReadMaglevPositions(Entry& entry) {
   CompiledCode& code = entry.code;
   const Tagged stream = entry.head.At(heap_.layout().code.stream);
@@ -214,6 +222,8 @@ Finding CodeFinder::Look(const Entry& entry) const {
     if (head->At(field) != entry.head.At(field)) return Finding::kChanged;
   }
   if (!entry.identity) return Finding::kUnchanged;
+  const Tagged id = heap_.Element(head->At(layout.code.data), layout.deopt.optimization_id);
+  if (id != entry.optimization_id) return Finding::kChanged;
   const std::optional<ObjectHead> shared = heap_.Head(entry.shared);
   return shared && SharedIdentity(heap_, *shared) == entry.identity ? Finding::kUnchanged
                                                                     : Finding::kChanged;

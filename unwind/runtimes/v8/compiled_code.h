@@ -57,8 +57,9 @@ class CodeFinder {
     Tagged object, shared;
     ObjectHead head;
     std::optional<SharedIdentity> identity;
-    bool is_proven = false;
-    int tries_left = 256;  // For missing functions. Looks are some 10 ms apart.
+    Tagged optimization_id;  // Later code can repeat every address of this, but not its number.
+    bool is_proven = false;  // By a closure.
+    int tries_left = 256;    // For missing functions. Looks are some 10 ms apart.
   };
 
   Entry* Search(VirtualAddress pc);
@@ -67,6 +68,7 @@ class CodeFinder {
   bool ReadOptimized(Tagged data, Entry& entry);
   bool ReadMaglevPositions(Entry& entry);
   void ReadMissingFunctions(Entry& entry);
+  bool InlinesFleeting(const CompiledCode& code) const;
   Finding Look(const Entry& entry) const;
 
   Heap& heap_;

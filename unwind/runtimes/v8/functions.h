@@ -67,12 +67,12 @@ class Functions {
   }
   // Whether the code may be younger than the sample.
   bool Doubts(const Function& function, const Witness& witness) const {
-    return IsFleeting(function) && heap_.sample_time() < witness.first_seen();
+    return IsFleeting(function) && !witness.Precedes(heap_.sample_time());
   }
 
-  // Whether a fleeting function no longer reads as it did. A dead one that was read while its
-  // successor was half built has the dead one's name, and the successor's identity.
-  bool IsMisread(const Function& function, Tagged shared);
+  // Whether a new or a fleeting function no longer reads as it did. A dead one that was read while
+  // its successor was half built has the dead one's name, and the successor's identity.
+  bool IsMisread(const Function& function, Tagged shared, const Witness& witness);
 
   // Forgets the scripts that no function refers to.
   void Tidy();

@@ -91,6 +91,7 @@ void ReadObjects(Postmortem& data, const Release& release, Layout& layout) {
                  .stream_header_size = release.stream_header_size,
                  .is_own_stream = release.is_code_own_stream};
   layout.deopt = {.literals = data.Get({"DeoptimizationDataLiteralArrayIndex"}, 2),
+                  .optimization_id = data.Get({"DeoptimizationDataOptimizationIdIndex"}, 5),
                   .shared = data.Get({"DeoptimizationDataSharedFunctionInfoIndex",
                                       "DeoptimizationDataWrappedSharedFunctionInfoIndex"},
                                      6),

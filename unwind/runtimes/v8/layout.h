@@ -54,7 +54,7 @@ struct Layout {
   } code;
   // Indices into the deoptimisation data of optimised code.
   struct {
-    int literals, shared, inlinings;
+    int literals, optimization_id, shared, inlinings;
   } deopt;
 };
 

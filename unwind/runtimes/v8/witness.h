@@ -4,7 +4,8 @@
 // A frame has two: its closure, which is often young and soon moves, and its bytecode or machine
 // code, which only a full collection touches. Code is believed once a frame's closure has led to
 // the same function. From then on it is believed by itself, for each sample that lies between two
-// reads which found it unchanged.
+// reads which found it unchanged. Optimised code points to its function, and so needs a closure
+// only for the samples from before its first read.
 //
 // A program that makes and drops functions all the time can reuse both addresses at once, and
 // leaves dead functions that read as unchanged. So code from `eval`, and any code while we see that
@@ -37,7 +38,8 @@ class Witness {
   // `read` is a moment before the reads began.
   Witness(Time read, Tagged closure) : first_seen_(read), seen_(read), closure_(closure) {}
 
-  Time first_seen() const { return first_seen_; }
+  bool Precedes(Time sample_time) const { return first_seen_ <= sample_time; }
+  bool is_read_once() const { return seen_ == first_seen_; }
   Time seen() const { return seen_; }
   Tagged closure() const { return closure_; }
   void set_closure(Tagged closure) { closure_ = closure; }
