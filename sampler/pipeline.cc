@@ -249,6 +249,7 @@ void Pipeline::NoteClosedMemory(const Event& event, KnownProcess& process) {
   for (const AttachedRuntime& runtime : process.runtimes) {
     if (runtime.process == nullptr) continue;
     if (runtime.process->python() != nullptr && source_.traits().name == "bpf") continue;
+    process.is_memory_refused = true;
     log_.Notice(absl::StrFormat(
         "the memory of a %s process may not be read: %s. Until then its frames are named only "
         "from its perf map; for one, %s",

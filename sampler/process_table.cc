@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "sampler/procfs.h"
-#include "sampler/ptrace/python_walker.h"
+#include "unwind/runtimes/python/interpreter.h"
 
 namespace unspool {
 namespace {
@@ -73,6 +73,7 @@ void ProcessTable::AnnouncePython(KnownProcess& process) {
 }
 
 void ProcessTable::RemindOfPython(KnownProcess& process, Time sample_time) {
+  if (process.is_memory_refused) return;  // The kernel may log each refusal.
   if (sample_time - process.python_announced_at.value_or(sample_time) < std::chrono::seconds(1)) {
     return;
   }
@@ -138,9 +139,11 @@ void ProcessTable::Map(KnownProcess& process, const Mapping& mapping, const Mapp
     RuntimeBinary& binary = *binaries_[region.binary].runtime;
     const VirtualAddress load_base = region.range.start - region.elf_start.value();
     // Nothing reports that a library was closed, and it may be opened again elsewhere.
+    const ProcessMemory memory(owner.tid);
     const auto has_moved = [&](const AttachedRuntime& runtime) {
       return runtime.binary == &binary && runtime.load_base != load_base &&
-             PythonOf(runtime) != nullptr && !HoldsPython(owner.tid, *PythonOf(runtime));
+             PythonOf(runtime) != nullptr && memory.Read<uint8_t>(region.range.start) &&
+             !HoldsPython(memory, *PythonOf(runtime));
     };
     if (std::erase_if(process.runtimes, has_moved) > 0) WithdrawPython(process);
     AttachRuntime(process, binary, load_base);

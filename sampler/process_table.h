@@ -43,6 +43,7 @@ struct KnownProcess {
   std::vector<AttachedRuntime> runtimes;
   std::optional<Time> python_announced_at;
   bool has_probed_memory = false;
+  bool is_memory_refused = false;  // And the sampler needs it for a runtime's frames.
   JitNames jit_names;
   LabelSet labels;  // A ProcessLabeler's, when it had the following number of runtimes.
   std::optional<size_t> labelled_runtimes;

@@ -46,7 +46,8 @@ absl::Status BpfPythonReader::Add(pid_t pid, const python_process& python) {
   LoadOnce();
   RETURN_IF_ERROR(*loaded_);
   const bpf_python_target target{python};
-  bpf_map_update_elem(SamplerMap("python_targets"), &pid, &target, BPF_ANY);
+  // One that is still there keeps what its walks have cost.
+  bpf_map_update_elem(SamplerMap("python_targets"), &pid, &target, BPF_NOEXIST);
   return absl::OkStatus();
 }
 

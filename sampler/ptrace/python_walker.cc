@@ -13,11 +13,6 @@ static inline bool python_copy(PYTHON_MEMORY memory, uint64_t address, void* out
 
 namespace unspool {
 
-bool HoldsPython(pid_t pid, const python_process& python) {
-  return ProcessMemory(pid).Read<uint64_t>(VirtualAddress(python.landmark_address)) ==
-         python.landmark;
-}
-
 PythonWalker::PythonWalker() : walk_(std::make_unique<python_walk>()) { walk_->memory = &memory_; }
 
 PythonWalker::~PythonWalker() = default;

@@ -14,9 +14,6 @@ struct python_walk;
 
 namespace unspool {
 
-// Whether that interpreter is in the process now, and we may read it.
-bool HoldsPython(pid_t pid, const python_process& python);
-
 // Reads the Python frames of stopped threads.
 class PythonWalker {
  public:

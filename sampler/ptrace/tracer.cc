@@ -10,6 +10,7 @@
 #include "sampler/ptrace/exit_collector.h"
 #include "sampler/ptrace/x86_64_interrupted_call.h"
 #include "sampler/refusals.h"
+#include "unwind/runtimes/python/interpreter.h"
 
 namespace unspool {
 namespace {
@@ -110,14 +111,15 @@ void Tracer::ReadPython(pid_t pid, const python_process& python) {
   if (traces_python_alone() && !processes_.contains(pid)) {
     // The news is some milliseconds old, and it may exec something else at any moment.
     const auto is_python = [&] {
-      return std::ranges::any_of(ListThreads(pid),
-                                 [&](pid_t tid) { return HoldsPython(tid, python); });
+      return std::ranges::any_of(
+          ListThreads(pid), [&](pid_t tid) { return HoldsPython(ProcessMemory(tid), python); });
     };
     if (!is_python()) return;
     const int error = SeizeAllThreads(pid);
     if (error != 0) {
       queue_.PushNotice(
-          "Python frames are missing: without BPF they are read through ptrace, but " +
+          "Python frames are missing while a process cannot be traced: without BPF they are read "
+          "through ptrace, but " +
           std::string(ExplainPtraceRefusal(error, pid).message()));
     }
     if (!processes_.contains(pid)) return;
@@ -379,7 +381,7 @@ bool Tracer::HandleExec(pid_t pid) {
   thread->meter.Skip(Clock::now());
   // The news of the new program's Python can reach us before this stop does.
   const std::optional<python_process> python = former ? former.mapped().python() : std::nullopt;
-  if (!python || !HoldsPython(pid, *python)) return false;
+  if (!python || !HoldsPython(ProcessMemory(pid), *python)) return false;
   processes_.at(pid).set_python(python);
   return true;
 }

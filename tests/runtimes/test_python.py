@@ -159,17 +159,23 @@ def test_a_stripped_binary_under_another_name(folder, way):
     assert_woven(record(way, folder, "env", libraries, "./service", "weave.py", 4))
 
 
+def libpython():
+    directory, version = (ask(f'sysconfig.get_config_var("{v}")') for v in ["LIBDIR", "LDVERSION"])
+    return f"{directory}/libpython{version}.so.1.0"
+
+
 @pytest.mark.parametrize("way", ["bpf", "auto"])
 @pytest.mark.parametrize("variables", [[], ["RELOAD=1"]], ids=["once", "again elsewhere"])
 def test_an_interpreter_in_a_shared_library(folder, way, variables):
-    directory, version = (ask(f'sysconfig.get_config_var("{v}")') for v in ["LIBDIR", "LDVERSION"])
-    library = f"{directory}/libpython{version}.so.1.0"
-    recorded = record(way, folder, "env", *variables, built("host.c", ""), library, "weave.py", 4)
+    host = built("host.c", "")
+    recorded = record(way, folder, "env", *variables, host, libpython(), "weave.py", 4)
     assert_woven(recorded)
 
 
 def test_a_python_that_slept_while_thousands_of_others_ran(folder):
     recorded = record("bpf", folder, "sh", "-c", f"{PYTHON} crowd.py make | {PYTHON} crowd.py")
+    if "BlockingIOError" in recorded.stderr:
+        pytest.skip("may not have 3,000 processes")
     assert recorded.count(f";<module>;{C}after_the_crowd;{C}burn") > 250
 
 
@@ -178,6 +184,22 @@ def test_a_python_that_another_tracer_held_at_first(folder):
                       "from native import library\ndef late(): library.burn(2000)\nlate()")
     assert "Python frames are missing" in recorded.stderr
     assert recorded.count(f";<module>;{C}late;{C}burn") > 250
+
+
+def test_memory_that_is_closed_is_not_asked_for_again(folder):
+    command, options = command_for("auto", folder, PYTHON, "-c",
+                                   "from native import library; library.burn(3500)")
+    closed = built("closed_memory.c", "-shared -fPIC")
+    ran = subprocess.run(["env", f"LD_PRELOAD={closed}", *command], capture_output=True, text=True,
+                         check=True, **options)
+    assert "the memory of a Python process may not be read" in ran.stderr
+    assert ran.stderr.count("refused a read") == 2  # The tracer's, and the one that finds out why.
+
+
+def test_a_second_copy_of_the_library_in_closed_memory_does_not_replace_the_first(folder):
+    recorded = record("bpf", folder, "env", "TWICE=1", built("host.c", ""), libpython(), "weave.py",
+                      4, deny="readv")
+    assert_woven(recorded)
 
 
 def test_an_unknown_version_gives_native_frames_and_one_notice(folder):
@@ -192,7 +214,7 @@ def test_an_unknown_version_gives_native_frames_and_one_notice(folder):
 
 @pytest.mark.parametrize("way, deny, advice", [
     ("perf", "", "the perf sampler alone cannot read Python frames"),
-    ("auto", "ptrace", "Python frames are missing: .* blocks ptrace.*--cap-add SYS_PTRACE"),
+    ("auto", "ptrace", "Python frames are missing .* blocks ptrace.*--cap-add SYS_PTRACE"),
     ("auto", "readv", "the memory of a Python process may not be read: .*SYS_PTRACE.*-X perf"),
 ])
 def test_without_python_frames_it_says_why(folder, way, deny, advice):

@@ -18,12 +18,14 @@ def wait_for_the_reader_to_end():
 
 
 if sys.argv[1:]:
-    for _ in range(3000):
-        if os.fork() == 0:
-            native.burn(2)
-            wait_for_the_reader_to_end()
-            os._exit(0)
-    print(flush=True)
+    try:
+        for _ in range(3000):
+            if os.fork() == 0:
+                native.burn(2)
+                wait_for_the_reader_to_end()
+                os._exit(0)
+    finally:
+        print(flush=True)  # Or a failed fork would leave all of them waiting.
     for _ in range(3000):
         os.wait()
 else:

@@ -1,5 +1,7 @@
 // host LIBPYTHON ARGUMENT...: a program that loads the interpreter as a shared library.
 // With $RELOAD it first loads and closes it, and has it land elsewhere the next time.
+// With $TWICE it loads a second copy, which it leaves idle.
+#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -14,6 +16,7 @@ int main(int count, char** words) {
   }
   void* library = dlopen(words[1], RTLD_NOW | RTLD_GLOBAL);
   if (library == NULL) return 99;
+  if (getenv("TWICE") != NULL && dlmopen(LM_ID_NEWLM, words[1], RTLD_NOW) == NULL) return 97;
   int (*run)(int, char**) = dlsym(library, "Py_BytesMain");
   words[1] = words[0];
   return run(count - 1, words + 1) != 0;

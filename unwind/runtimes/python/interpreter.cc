@@ -148,4 +148,8 @@ std::optional<PythonInterpreter> PythonInterpreter::Find(const ElfFile& elf) {
   return found;
 }
 
+bool HoldsPython(const MemoryReader& memory, const python_process& python) {
+  return memory.Read<uint64_t>(VirtualAddress(python.landmark_address)) == python.landmark;
+}
+
 }  // namespace unspool

@@ -5,6 +5,7 @@
 
 #include "base/elf/elf_file.h"
 #include "base/elf/symbols.h"
+#include "base/memory_reader.h"
 #include "unwind/runtimes/python/layout.h"
 
 namespace unspool {
@@ -18,5 +19,8 @@ struct PythonInterpreter {
   std::optional<python_process> unloaded;
   ElfRange eval_loop;
 };
+
+// Whether that interpreter is in the process now, and we may read it.
+bool HoldsPython(const MemoryReader& memory, const python_process& python);
 
 }  // namespace unspool
