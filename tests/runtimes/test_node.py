@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from support.harness import NODE, TESTS, parse_collapsed, shell, unspool
-from support.recording import (Recorded, each_sampler, identity_for, program, record, recorder,
-                               running, wait_for_cpu, wait_for_start)
+from support.recording import (Recorded, commonest, each_sampler, identity_for, program, record,
+                               recorder, running, wait_for_cpu, wait_for_start)
 
 HAS_MAGLEV = subprocess.run([NODE, "--maglev", "-e", ""], capture_output=True).returncode == 0
 # The binary that holds V8. Debian's is a stripped library.
@@ -54,7 +54,7 @@ def assert_javascript_is_whole(recorded):
     """A truncated stack is taken for one of JavaScript, whatever is left of it."""
     total = recorded.count(rf"{JS_ENTRY}|\[truncated\]")
     assert total > 100
-    assert recorded.count(r"\[truncated\]") <= total / 100, recorded.stacks
+    assert recorded.count(r"\[truncated\]") <= total / 100, commonest(recorded.stacks)
 
 
 @each_sampler
@@ -205,7 +205,7 @@ def test_wall_time_of_a_blocked_thread(folder, sampler):
     recorded = record(folder, sampler, "--wall", *work(folder, "blocked"))
     waited = sum(time for stack, time in recorded.collapsed("--type", "wall").items()
                  if re.search(rf"{MAIN};blocked;block;{C_ENTRY};.*AtomicsWait", stack))
-    assert waited > 0.3e9, recorded.stacks
+    assert waited > 0.3e9, commonest(recorded.stacks)
 
 
 def test_npm_test(folder):
@@ -260,7 +260,8 @@ def test_closed_memory_falls_back_on_the_perf_map(folder):
             Path(f"/tmp/perf-{node.pid}.map").unlink(missing_ok=True)
     assert len(re.findall("memory of a Node process may not be read.*--perf-basic-prof",
                           recorded.stderr)) == 1
-    assert recorded.count(r";_start;.*;[^;]*middle[^;]*;[^;]*hot[^;]*") > 20, recorded.stacks
+    assert recorded.count(r";_start;.*;[^;]*middle[^;]*;[^;]*hot[^;]*") > 20, \
+        commonest(recorded.stacks)
 
 
 def shares_of_functions(stacks):

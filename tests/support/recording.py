@@ -120,7 +120,11 @@ class Recorded:
         return pauses()[PAUSES_BEFORE[self.path.parent]:self.pauses_by_end]
 
     def longest_pause(self):
-        return max(self.pauses(), default=0)
+        """For a tolerance. Skips the test if that would leave it little to check."""
+        longest = max(self.pauses(), default=0)
+        if longest > 0.3:
+            pytest.skip(f"a CPU stood still for {longest:.1f} s")
+        return longest
 
     def about(self, amount, rel, per_second=1000):
         """Equals what may be sampled of that much CPU time, given in samples unless `per_second`

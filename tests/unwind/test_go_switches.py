@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from support.harness import TESTS, shell
-from support.recording import record, shared_folder
+from support.recording import commonest, record, shared_folder
 
 MAIN = r"runtime\.main;main\.main;main\.step"
 # For each mode: the samples to look at, and what their stacks must hold.
@@ -43,4 +43,5 @@ def test_both_stacks_are_joined(folder, mode, sampler):
     recorded.stacks = {s: n for s, n in recorded.stacks.items() if "__restore_rt" not in s}
     recorded.assert_all(*CASES[mode])
     assert recorded.count(r"\[truncated\];time\.now") == 0
-    assert recorded.count(r"\[truncated\]") <= recorded.info["samples"] * 0.03, recorded.stacks
+    assert recorded.count(r"\[truncated\]") <= recorded.info["samples"] * 0.03, \
+        commonest(recorded.stacks)
