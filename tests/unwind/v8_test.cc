@@ -140,15 +140,19 @@ TEST_F(V8Heap, CodeFromEvalThatWasReadHalfBuiltDoesNotKeepADeadName) {
   }
 }
 
-TEST_F(V8Heap, CodeFromAFileThatWasReadHalfBuiltDoesNotKeepADeadName) {
-  const uint64_t code = image_.Optimized(even_);
+TEST_F(V8Heap, BytecodeFromAFileThatWasReadHalfBuiltDoesNotKeepADeadName) {
   Interpreted(even_.bytecode, even_.closure);
-  Optimized(code, even_.closure);
   image_.Set(even_.scope, 16, image_.String("live"));
   for (const char* name : {"unknown", "live:3"}) {
     EXPECT_EQ(Interpreted(even_.bytecode, even_.closure), name);
-    EXPECT_EQ(Optimized(code, even_.closure), name);
   }
+}
+
+TEST_F(V8Heap, MachineCodeFromAFileThatWasReadHalfBuiltDoesNotKeepADeadName) {
+  const uint64_t code = image_.Optimized(even_);
+  Optimized(code, even_.closure);
+  image_.Set(even_.scope, 16, image_.String("live"));
+  for (const char* name : {"unknown", "live:3"}) EXPECT_EQ(Optimized(code, even_.closure), name);
 }
 
 TEST_F(V8Heap, CodeThatRepeatsEveryAddressDoesNotKeepAnInlinedFunctionFromEval) {
@@ -166,6 +170,13 @@ TEST_F(V8Heap, AfterAnExitOnlyWhatWasSeenIsNamed) {
   EXPECT_EQ(Interpreted(even_.bytecode, even_.closure, std::chrono::seconds(1)), "even:3");
   EXPECT_EQ(Interpreted(even_.bytecode, odds_.closure, std::chrono::seconds(1)), "unknown");
   EXPECT_EQ(Interpreted(odds_.bytecode, odds_.closure), "unknown");
+}
+
+TEST_F(V8Heap, OneReadBeforeAnExitDoesNotNameOptimisedCodeWithoutItsClosure) {
+  const uint64_t code = image_.Optimized(even_);
+  EXPECT_EQ(Optimized(code, odds_.closure), "unknown");
+  image_.has_exited = true;
+  EXPECT_EQ(Optimized(code, odds_.closure), "unknown");
 }
 
 class V8Texts : public V8Heap, public testing::WithParamInterface<int> {

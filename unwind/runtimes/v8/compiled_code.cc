@@ -62,9 +62,9 @@ CodeFinder::Found CodeFinder::Find(VirtualAddress pc, Tagged closure) {
     entry->is_proven = true;
     entry->witness.set_closure(closure);
   }
-  const bool is_older = entry->witness.Precedes(heap_.sample_time());
-  const bool is_proven = is_fleeting ? agrees && is_older : entry->is_proven || is_older;
-  return {&entry->code, is_proven, is_proven && (is_older || !InlinesFleeting(entry->code))};
+  const bool is_spanned = entry->witness.Spans(heap_.sample_time());
+  const bool is_proven = is_fleeting ? agrees && is_spanned : entry->is_proven || is_spanned;
+  return {&entry->code, is_proven, is_proven && (is_spanned || !InlinesFleeting(entry->code))};
 }
 
 CodeFinder::Entry* CodeFinder::Search(VirtualAddress pc) {
@@ -222,8 +222,10 @@ Finding CodeFinder::Look(const Entry& entry) const {
     if (head->At(field) != entry.head.At(field)) return Finding::kChanged;
   }
   if (!entry.identity) return Finding::kUnchanged;
-  const Tagged id = heap_.Element(head->At(layout.code.data), layout.deopt.optimization_id);
-  if (id != entry.optimization_id) return Finding::kChanged;
+  const Tagged data = head->At(layout.code.data);
+  if (heap_.UncheckedElement(data, layout.deopt.optimization_id) != entry.optimization_id) {
+    return Finding::kChanged;
+  }
   const std::optional<ObjectHead> shared = heap_.Head(entry.shared);
   return shared && SharedIdentity(heap_, *shared) == entry.identity ? Finding::kUnchanged
                                                                     : Finding::kChanged;

@@ -66,6 +66,10 @@ Tagged Heap::Field(Tagged object, int64_t offset) const {
 
 Tagged Heap::Element(Tagged array, int64_t index) const {
   if (index < 0 || index >= Field(array, kArrayLength).integer().value_or(0)) return {};
+  return UncheckedElement(array, index);
+}
+
+Tagged Heap::UncheckedElement(Tagged array, int64_t index) const {
   return Field(array, kArrayData + index * kWordSize);
 }
 

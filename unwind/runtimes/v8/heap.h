@@ -69,6 +69,7 @@ class Heap {
   int TypeOf(const ObjectHead& head);  // -1 if it has no map.
   Tagged Field(Tagged object, int64_t offset) const;
   Tagged Element(Tagged array, int64_t index) const;
+  Tagged UncheckedElement(Tagged array, int64_t index) const;  // Saves the read of the length.
 
   // Empty unless all of it can be read.
   std::vector<uint8_t> Copy(VirtualAddress address, size_t size) const;

@@ -5,7 +5,7 @@
 // code, which only a full collection touches. Code is believed once a frame's closure has led to
 // the same function. From then on it is believed by itself, for each sample that lies between two
 // reads which found it unchanged. Optimised code points to its function, and so needs a closure
-// only for the samples from before its first read.
+// only for the samples from before its first read or after its last.
 //
 // A program that makes and drops functions all the time can reuse both addresses at once, and
 // leaves dead functions that read as unchanged. So code from `eval`, and any code while we see that
@@ -39,6 +39,7 @@ class Witness {
   Witness(Time read, Tagged closure) : first_seen_(read), seen_(read), closure_(closure) {}
 
   bool Precedes(Time sample_time) const { return first_seen_ <= sample_time; }
+  bool Spans(Time sample_time) const { return Precedes(sample_time) && sample_time <= seen_; }
   bool is_read_once() const { return seen_ == first_seen_; }
   Time seen() const { return seen_; }
   Tagged closure() const { return closure_; }
