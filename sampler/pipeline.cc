@@ -248,8 +248,10 @@ void Pipeline::NoteClosedMemory(const Event& event, KnownProcess& process) {
   if (error != EPERM && error != EACCES && error != ENOSYS) return;
   for (const AttachedRuntime& runtime : process.runtimes) {
     if (runtime.process == nullptr) continue;
-    if (runtime.process->python() != nullptr && source_.traits().name == "bpf") continue;
-    process.is_memory_refused = true;
+    if (runtime.process->python() != nullptr) {
+      if (source_.traits().name == "bpf") continue;
+      process.was_python_memory_refused = true;
+    }
     log_.Notice(absl::StrFormat(
         "the memory of a %s process may not be read: %s. Until then its frames are named only "
         "from its perf map; for one, %s",

@@ -1,11 +1,11 @@
 #include "sampler/process_table.h"
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
 #include "base/file.h"
 #include "sampler/procfs.h"
-#include "unwind/runtimes/python/interpreter.h"
 
 namespace unspool {
 namespace {
@@ -18,6 +18,25 @@ void CompleteName(std::string& name, std::string_view program_path) {
 
 const python_process* PythonOf(const AttachedRuntime& runtime) {
   return runtime.process != nullptr ? runtime.process->python() : nullptr;
+}
+
+// A thread that has exited shows none, so `tid` may become another's.
+std::vector<Mapping> ReadCodeMaps(const KnownProcess& process, pid_t& tid) {
+  std::vector<Mapping> mappings = ReadMaps(process.pid, tid);
+  for (auto other = process.threads.begin(); mappings.empty() && other != process.threads.end();) {
+    tid = other++->first;
+    mappings = ReadMaps(process.pid, tid);
+  }
+  std::erase_if(mappings, [](const Mapping& mapping) { return !mapping.executable; });
+  return mappings;
+}
+
+// Whether the process is seen to have no such code at `start`.
+bool IsUnmapped(const KnownProcess& process, pid_t tid, VirtualAddress start, FileOffset offset) {
+  const std::vector<Mapping> mappings = ReadCodeMaps(process, tid);
+  return !mappings.empty() && std::ranges::none_of(mappings, [&](const Mapping& mapping) {
+    return mapping.range.start == start && mapping.offset == offset;
+  });
 }
 
 void AttachRuntime(KnownProcess& process, RuntimeBinary& binary, VirtualAddress load_base) {
@@ -73,10 +92,10 @@ void ProcessTable::AnnouncePython(KnownProcess& process) {
 }
 
 void ProcessTable::RemindOfPython(KnownProcess& process, Time sample_time) {
-  if (process.is_memory_refused) return;  // The kernel may log each refusal.
-  if (sample_time - process.python_announced_at.value_or(sample_time) < std::chrono::seconds(1)) {
-    return;
-  }
+  const Time announced = process.python_announced_at.value_or(sample_time);
+  if (sample_time - announced < process.python_reminder_interval) return;
+  // The kernel may log each refusal.
+  if (process.was_python_memory_refused) process.python_reminder_interval *= 4;
   process.python_announced_at.reset();
   AnnouncePython(process);
 }
@@ -103,12 +122,7 @@ void ProcessTable::Reload(KnownProcess& process, const Event& event) {
   process.parent = stat->parent;
   for (const pid_t tid : ListThreads(process.pid)) process.threads.try_emplace(tid);
   MappingOwner owner{process.pid, event.tid, process.parent, Clock::now()};
-  std::vector<Mapping> mappings = ReadMaps(process.pid, owner.tid);
-  for (auto other = process.threads.begin(); mappings.empty() && other != process.threads.end();) {
-    owner.tid = other++->first;
-    mappings = ReadMaps(process.pid, owner.tid);
-  }
-  std::erase_if(mappings, [](const Mapping& mapping) { return !mapping.executable; });
+  const std::vector<Mapping> mappings = ReadCodeMaps(process, owner.tid);
 
   // An exec that we missed shows as a new name along with other code.
   const bool has_moved = !mappings.empty() && process.code.Find(mappings[0].range.start) == nullptr;
@@ -139,11 +153,11 @@ void ProcessTable::Map(KnownProcess& process, const Mapping& mapping, const Mapp
     RuntimeBinary& binary = *binaries_[region.binary].runtime;
     const VirtualAddress load_base = region.range.start - region.elf_start.value();
     // Nothing reports that a library was closed, and it may be opened again elsewhere.
-    const ProcessMemory memory(owner.tid);
     const auto has_moved = [&](const AttachedRuntime& runtime) {
       return runtime.binary == &binary && runtime.load_base != load_base &&
-             PythonOf(runtime) != nullptr && memory.Read<uint8_t>(region.range.start) &&
-             !HoldsPython(memory, *PythonOf(runtime));
+             PythonOf(runtime) != nullptr &&
+             IsUnmapped(process, owner.tid, runtime.load_base + region.elf_start.value(),
+                        mapping.offset);
     };
     if (std::erase_if(process.runtimes, has_moved) > 0) WithdrawPython(process);
     AttachRuntime(process, binary, load_base);

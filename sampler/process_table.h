@@ -42,8 +42,9 @@ struct KnownProcess {
   absl::flat_hash_map<pid_t, KnownThread> threads;
   std::vector<AttachedRuntime> runtimes;
   std::optional<Time> python_announced_at;
+  Duration python_reminder_interval = std::chrono::seconds(1);
   bool has_probed_memory = false;
-  bool is_memory_refused = false;  // And the sampler needs it for a runtime's frames.
+  bool was_python_memory_refused = false;  // And the sampler needs it for Python's frames.
   JitNames jit_names;
   LabelSet labels;  // A ProcessLabeler's, when it had the following number of runtimes.
   std::optional<size_t> labelled_runtimes;

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -63,8 +64,9 @@ def command_for(way, folder, *arguments, deny=""):
     return [*command, *map(str, arguments)], identity | {"cwd": folder, "env": environment}
 
 
-def record(way, folder, *arguments, deny=""):
+def record(way, folder, *arguments, deny="", variables=()):
     command, options = command_for(way, folder, *arguments, deny=deny)
+    options["env"].update(variables)
     ran = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
     assert ran.returncode == 0, ran.stderr
     recorded = Recorded(folder / "out.spool", ran.stderr)
@@ -186,18 +188,30 @@ def test_a_python_that_another_tracer_held_at_first(folder):
     assert recorded.count(f";<module>;{C}late;{C}burn") > 250
 
 
-def test_memory_that_is_closed_is_not_asked_for_again(folder):
-    command, options = command_for("auto", folder, PYTHON, "-c",
-                                   "from native import library; library.burn(3500)")
+def record_refused(folder, refusals, milliseconds):
     closed = built("closed_memory.c", "-shared -fPIC")
-    ran = subprocess.run(["env", f"LD_PRELOAD={closed}", *command], capture_output=True, text=True,
-                         check=True, **options)
-    assert "the memory of a Python process may not be read" in ran.stderr
-    assert ran.stderr.count("refused a read") == 2  # The tracer's, and the one that finds out why.
+    script = f"from native import library\ndef late(): library.burn({milliseconds})\nlate()"
+    recorded = record("auto", folder, PYTHON, "-c", script,
+                      variables={"LD_PRELOAD": str(closed), "REFUSALS": str(refusals)})
+    assert "the memory of a Python process may not be read" in recorded.stderr
+    return recorded
 
 
-def test_a_second_copy_of_the_library_in_closed_memory_does_not_replace_the_first(folder):
-    recorded = record("bpf", folder, "env", "TWICE=1", built("host.c", ""), libpython(), "weave.py",
+def test_closed_memory_is_asked_for_ever_less_often(folder):
+    began = time.monotonic()
+    recorded = record_refused(folder, 1000, 3500)
+    reminders = sum(second < time.monotonic() - began for second in [1, 5, 21, 85])
+    # The first two are the tracer's, and the one that finds out why.
+    assert recorded.stderr.count("refused a read") <= 2 + reminders
+
+
+def test_memory_that_opens_later_gives_python_frames(folder):
+    assert record_refused(folder, 2, 2000).count(f";<module>;{C}late;{C}burn") > 250
+
+
+@pytest.mark.parametrize("variable", ["TWICE=1", "RELOAD=1"])
+def test_the_library_in_use_is_told_from_another_copy_in_closed_memory(folder, variable):
+    recorded = record("bpf", folder, "env", variable, built("host.c", ""), libpython(), "weave.py",
                       4, deny="readv")
     assert_woven(recorded)
 
