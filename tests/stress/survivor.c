@@ -1,10 +1,13 @@
 // Prints its process ID, and computes, allocates and waits on two threads until input comes. It
-// says "unharmed" only if no call failed or was interrupted, and no signal was lost.
+// then says "done", after a line for each call that failed and each signal that was lost.
+#define _GNU_SOURCE
+#include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -26,8 +29,9 @@ static void* work(void* result) {
   for (int ready; (ready = poll(&input, 1, 0)) != 1;) {
     for (int i = 0; i < 10; ++i) step();
     handled = 0;
-    if (ready != 0 || raise(SIGUSR1) != 0 || !handled || epoll_wait(epoll, &event, 1, 1) != 0)
-      exit(1);
+    if (ready != 0) printf("poll: %s\n", strerrorname_np(errno));
+    if (raise(SIGUSR1) != 0 || !handled) puts("a signal was lost");
+    if (epoll_wait(epoll, &event, 1, 1) != 0) printf("epoll_wait: %s\n", strerrorname_np(errno));
   }
   return result;
 }
@@ -41,6 +45,6 @@ int main(void) {
   pthread_create(&thread, NULL, work, NULL);
   work(NULL);
   pthread_join(thread, NULL);
-  puts("unharmed");
+  puts("done");
   return 0;
 }
