@@ -157,7 +157,7 @@ def record(folder, sampler, *arguments, prefix=(), status=0, **options):
     command = [*prefix, public_unspool(), "record", "--sampler", sampler, "-o", "out.spool"]
     ran = subprocess.run([*command, *map(str, arguments)], cwd=folder, capture_output=True,
                          text=True, **{"timeout": 120} | identity_for(sampler, folder) | options)
-    assert ran.returncode == status, ran.stderr
+    assert ran.returncode == status, f"{ran.stdout[-1000:]}{ran.stderr}"
     recorded = Recorded(folder / "out.spool", ran.stderr)
     recorded.stdout = ran.stdout
     return recorded

@@ -47,11 +47,6 @@ static void write_until_watched(void) {
 static void count_signal(int number) { signals_taken += number == SIGRTMIN; }
 
 static void* take_signals(void* nothing) {
-  // If this thread took a SIGCHLD that had woken the other, no tracer could hide the EINTR.
-  sigset_t child;
-  sigemptyset(&child);
-  sigaddset(&child, SIGCHLD);
-  pthread_sigmask(SIG_BLOCK, &child, NULL);
   for (int i = 0; i < kSignals; ++i) {
     pthread_sigqueue(pthread_self(), SIGRTMIN, (union sigval){0});
     SPIN(30000);
@@ -59,13 +54,25 @@ static void* take_signals(void* nothing) {
   return nothing;
 }
 
+// If it took a SIGCHLD that had woken the other thread, no tracer could hide the EINTR. So it has
+// that blocked from birth.
+static pthread_t start_taker(void) {
+  sigset_t child;
+  sigemptyset(&child);
+  sigaddset(&child, SIGCHLD);
+  pthread_sigmask(SIG_BLOCK, &child, NULL);
+  pthread_t taker;
+  pthread_create(&taker, NULL, take_signals, NULL);
+  pthread_sigmask(SIG_UNBLOCK, &child, NULL);
+  return taker;
+}
+
 int main(int count, char** words) {
   const char* mode = words[count - 1];
   interruptions_forgiven = !strcmp(mode, "forgiving");
   if (!strcmp(mode, "writing")) write_until_watched();
   signal(SIGRTMIN, count_signal);
-  pthread_t taker;
-  pthread_create(&taker, NULL, take_signals, NULL);
+  const pthread_t taker = start_taker();
   const int poller = epoll_create1(0);
   const int zeros = open("/dev/zero", O_RDONLY);
   sigset_t never;
